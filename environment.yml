@@ -14,6 +14,7 @@ dependencies:
   - onnxruntime-cpp=1.24.2=*cpu  # Headers only: the oldest C API that ortdiag accepts.
   - cli11=2.7
   - nlohmann_json=3.12
+  - simdjson=4.6
   - fmt=12
   - doctest=2.5
   - libboost-devel=1.91

@@ -37,7 +37,7 @@ std::optional<std::string> describe_detours(const report::Report& report) {
   return fmt::format(
       "ortdiag has no GPU kernel for {}, which ONNX Runtime runs on CUDA. It took a detour to the CPU of {}, "
       "which is in the latency but in no finding.",
-      listed({types.begin(), types.end()}), format_time(report.timing.split.detours));
+      listed({types.begin(), types.end()}), format_time(report.timing->split.detours));
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ std::string describe_dims(const std::map<std::string, int64_t>& dims) {
 }
 
 std::vector<std::string> write_notes(const report::Report& report, const std::string& why_not_cupti) {
-  const report::Timing& timing = report.timing;
+  const report::Timing& timing = *report.timing;
   std::vector<std::string> notes;
   if (!report.defaulted_dims.empty()) {
     notes.push_back(fmt::format("Open dimensions took defaults: {}. Set yours with --dim or --shape.",

@@ -32,7 +32,7 @@ std::vector<graph::Node> find_optimized_away(const graph::Model& model, const Pl
   }
   std::vector<graph::Node> removed;
   try {
-    const Placement unoptimized = runtime::place(model, placement::Level::None);
+    const Placement unoptimized = runtime::place(model, placement::Level::None, *placed.release);
     for (graph::NodeId id = 0; id < unoptimized.nodes.size(); ++id) {
       if (unoptimized.nodes[id].is_shape_arithmetic()) removed.push_back(unoptimized.graph().node(id));
     }
@@ -64,7 +64,7 @@ class Profiler {
         model_(model),
         options_(options),
         progress_(progress),
-        placed_(runtime::place(model, options.level)),
+        placed_(runtime::place(model, options.level, placement::Release::nearest(options.release))),
         optimized_away_(find_optimized_away(model, placed_, options.level)) {}
 
   report::Report profile_sweep() const {
@@ -76,7 +76,7 @@ class Profiler {
       request.dims[options_.swept_dim] = length;
       report = profile_with_defaults(request, options_.self_check && &length == &options_.swept_lengths.back());
       sweep.points.push_back({length,
-                              {report.timing.latency.median,
+                              {report.timing->latency.median,
                                report.estimate ? std::optional(report.estimate->split.total) : std::nullopt}});
     }
     report.sweep = std::move(sweep);
@@ -162,7 +162,7 @@ class Profiler {
 
     report::Report report{
         .tool_version = version(),
-        .ort_release = std::string(placement::kRelease),
+        .ort_release = placed_.release->name(),
         .ort_library = runtime::onnxruntime_version(),
         .level = kLevels.at(static_cast<size_t>(options_.level)),
         .defaulted_dims = inputs.defaulted_dims,

@@ -38,6 +38,11 @@ void emit(std::string_view target, const std::string& content) {
 
 }  // namespace
 
+void Outputs::add_flags(CLI::App& app) {
+  app.add_option("--json", json, "Write the report as JSON; - is standard output")->option_text("FILE");
+  app.add_option("--trace", trace, "Write one run as a Chrome trace, for Perfetto")->option_text("FILE");
+}
+
 void Outputs::validate(std::span<const fs::path> sources) const {
   if (!json.empty() && !trace.empty() &&
       fs::absolute(json).lexically_normal() == fs::absolute(trace).lexically_normal()) {

@@ -1,4 +1,5 @@
 #pragma once
+#include <CLI/CLI.hpp>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@ struct Outputs {
   std::string json;
   std::string trace;
 
+  void add_flags(CLI::App& app);
   // Before the work starts. Throws if one cannot be written, or would replace a source or the other.
   void validate(std::span<const std::filesystem::path> sources) const;
   // The terminal report is printed unless another takes standard output.

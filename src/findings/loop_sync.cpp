@@ -34,7 +34,7 @@ void check_loop_sync(const Evidence& evidence, Findings& findings) {
     if (!copy.node) continue;
     const graph::Node& maker = graph.node(*copy.node);
     const std::optional<NodeId> loop =
-        maker.has_subgraphs && !maker.op.is("If") ? copy.node : graph.enclosing_loop(*copy.node);
+        maker.has_subgraphs() && !maker.op.is("If") ? copy.node : graph.enclosing_loop(*copy.node);
     if (!loop) continue;
     LoopCopies& found = loops[*loop];
     found.time += evidence.time.by_copy[i];

@@ -1,7 +1,8 @@
 #include "ortdiag/graph/model.hpp"
 
 #include <onnx/defs/parser.h>
-#include <onnx/shape_inference/implementation.h>
+#include <onnx/defs/schema.h>
+#include <onnx/inliner/inliner.h>
 
 #include <set>
 
@@ -30,21 +31,9 @@ std::shared_ptr<onnx::ModelProto> parse_text(std::string_view text) {
   return model;
 }
 
-// On a copy, so that ONNX Runtime sees the model as the user's would.
-Graph index_with_shapes(const onnx::ModelProto& model) {
-  onnx::ModelProto inferred = model;
-  try {
-    const onnx::ShapeInferenceOptions lenient_with_shape_arithmetic(false, 0, true);
-    onnx::shape_inference::InferShapes(inferred, onnx::OpSchemaRegistry::Instance(), lenient_with_shape_arithmetic);
-  } catch (const std::exception&) {
-    // Whether the model is valid is for ONNX Runtime to say; it accepts some that this inference rejects.
-    return index_graph(model);
-  }
-  return index_graph(inferred);
-}
-
 void apply_edits(const Model::Edits& edits, onnx::GraphProto& graph, NodeId& next) {
   for (onnx::NodeProto& node : *graph.mutable_node()) {
+    if (is_constant_node(node)) continue;
     node.set_name(edits.node_name(next++));
     for (auto* names : {node.mutable_input(), node.mutable_output()}) {
       for (std::string& name : *names) {
@@ -56,18 +45,19 @@ void apply_edits(const Model::Edits& edits, onnx::GraphProto& graph, NodeId& nex
       if (attribute.has_g()) apply_edits(edits, *attribute.mutable_g(), next);
     }
   }
-  google::protobuf::erase_if(*graph.mutable_node(), [](const onnx::NodeProto& node) { return node.name().empty(); });
+  google::protobuf::erase_if(*graph.mutable_node(), [](const onnx::NodeProto& node) {
+    return node.name().empty() && !is_constant_node(node);
+  });
 }
 
 }  // namespace
 
-Model::Model(std::shared_ptr<const onnx::ModelProto> proto, fs::path folder, Graph graph)
-    : proto_(std::move(proto)), folder_(std::move(folder)), graph_(std::move(graph)) {}
+Model::Model(std::shared_ptr<const onnx::ModelProto> proto, fs::path folder)
+    : proto_(std::move(proto)), folder_(std::move(folder)), graph_(index_graph(proto_, folder_)) {}
 
 Model Model::prepare(std::shared_ptr<onnx::ModelProto> proto, fs::path folder) {
   make_names_unique(*proto->mutable_graph());
-  Graph graph = index_with_shapes(*proto);
-  return Model(std::move(proto), std::move(folder), std::move(graph));
+  return {std::move(proto), std::move(folder)};
 }
 
 Model Model::load(const fs::path& path) {
@@ -86,8 +76,19 @@ Model Model::load_optimized(const fs::path& path, const Model& original) {
     throw EnvironmentError("ONNX Runtime's optimized model was cut short; free some space in " +
                            path.parent_path().string());
   }
-  Graph graph = index_graph(*proto);
-  return {std::move(proto), original.folder_, std::move(graph)};
+  return {std::move(proto), original.folder_};
+}
+
+Model Model::with_functions_inlined() const {
+  if (proto_->functions_size() == 0) return *this;
+  auto proto = std::make_shared<onnx::ModelProto>(*proto_);
+  try {
+    onnx::inliner::InlineLocalFunctions(*proto, true);
+  } catch (const std::exception& error) {
+    throw InputError(std::string("the model's functions cannot be inlined: ") + error.what() +
+                     "; export it without them");
+  }
+  return prepare(std::move(proto), folder_);
 }
 
 std::vector<fs::path> Model::data_files() const {

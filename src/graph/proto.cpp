@@ -46,9 +46,7 @@ struct WriteAttribute {
   }
   void operator()(const Tensor& value) const {
     proto.set_type(onnx::AttributeProto::TENSOR);
-    proto.mutable_t()->set_data_type(static_cast<int>(value.dtype));
-    proto.mutable_t()->mutable_dims()->Assign(value.shape.begin(), value.shape.end());
-    proto.mutable_t()->set_raw_data(value.data.data(), value.data.size());
+    *proto.mutable_t() = to_proto(value);
   }
 };
 
@@ -62,11 +60,56 @@ std::optional<Tensor> to_tensor(const onnx::TensorProto& proto) {
   return tensor;
 }
 
+onnx::TensorProto to_proto(const Tensor& tensor) {
+  onnx::TensorProto proto;
+  proto.set_data_type(static_cast<int>(tensor.dtype));
+  proto.mutable_dims()->Assign(tensor.shape.begin(), tensor.shape.end());
+  proto.set_raw_data(tensor.data.data(), tensor.data.size());
+  return proto;
+}
+
+onnx::NodeProto to_proto(const Node& node) {
+  onnx::NodeProto proto;
+  proto.set_op_type(node.op.type);
+  if (!node.op.domain.empty()) proto.set_domain(node.op.domain);
+  proto.mutable_input()->Assign(node.inputs.begin(), node.inputs.end());
+  proto.mutable_output()->Assign(node.outputs.begin(), node.outputs.end());
+  for (const auto& [name, value] : node.op.attributes) *proto.add_attribute() = to_proto(name, value);
+  return proto;
+}
+
 onnx::AttributeProto to_proto(const std::string& name, const Attribute& attribute) {
   onnx::AttributeProto proto;
   proto.set_name(name);
   std::visit(WriteAttribute{proto}, attribute);
   return proto;
+}
+
+std::optional<ExternalData> find_external_data(const onnx::TensorProto& tensor) {
+  if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return std::nullopt;
+  ExternalData data;
+  for (const auto& entry : tensor.external_data()) {
+    if (entry.key() == "location") data.location = entry.value();
+    if (entry.key() == "offset") data.offset = std::strtoull(entry.value().c_str(), nullptr, 10);
+  }
+  return data;
+}
+
+void refer_to(onnx::TensorProto& tensor, const ExternalData& data, size_t length) {
+  tensor.set_data_location(onnx::TensorProto::EXTERNAL);
+  tensor.clear_external_data();
+  for (const auto& [key, value] : {std::pair{"location", data.location},
+                                   {"offset", std::to_string(data.offset)},
+                                   {"length", std::to_string(length)}}) {
+    auto* entry = tensor.add_external_data();
+    entry->set_key(key);
+    entry->set_value(value);
+  }
+}
+
+bool is_constant_node(const onnx::NodeProto& node) {
+  return node.op_type() == "Constant" && (node.domain().empty() || node.domain() == "ai.onnx") &&
+         node.output_size() == 1 && node.attribute_size() == 1 && !node.attribute(0).has_sparse_tensor();
 }
 
 std::string first_output(const onnx::NodeProto& node) {

@@ -11,12 +11,26 @@ namespace ortdiag::graph {
 
 // Empty for strings, external data, and data that does not match the shape.
 std::optional<Tensor> to_tensor(const onnx::TensorProto& proto);
+onnx::TensorProto to_proto(const Tensor& tensor);
+// Its operation and arguments; no name and no subgraph.
+onnx::NodeProto to_proto(const Node& node);
 onnx::AttributeProto to_proto(const std::string& name, const Attribute& attribute);
 
 // The first that is not omitted; the op type if there is none.
 std::string first_output(const onnx::NodeProto& node);
 
-Graph index_graph(const onnx::ModelProto& model);
+struct ExternalData {
+  std::string location;
+  size_t offset = 0;
+};
+// Empty if the tensor holds its own data.
+std::optional<ExternalData> find_external_data(const onnx::TensorProto& tensor);
+void refer_to(onnx::TensorProto& tensor, const ExternalData& data, size_t length);
+
+// The graph lists every node but these.
+bool is_constant_node(const onnx::NodeProto& node);
+Value describe_type(const onnx::TypeProto& type);
+Graph index_graph(const std::shared_ptr<const onnx::ModelProto>& model, const std::filesystem::path& data_folder);
 
 // Parses a model file. Large initializers become references to their own bytes in that file.
 onnx::ModelProto read_model(const std::filesystem::path& path, std::filesystem::path& data_folder);

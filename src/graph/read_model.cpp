@@ -40,16 +40,6 @@ bool parse_around(std::string_view bytes, google::protobuf::MessageLite& message
   return message.MergeFromString(bytes.substr(pending));
 }
 
-void refer_to(onnx::TensorProto& tensor, const std::string& file, size_t offset, size_t length) {
-  tensor.set_data_location(onnx::TensorProto::EXTERNAL);
-  for (const auto& [key, value] :
-       {std::pair{"location", file}, {"offset", std::to_string(offset)}, {"length", std::to_string(length)}}) {
-    auto* entry = tensor.add_external_data();
-    entry->set_key(key);
-    entry->set_value(value);
-  }
-}
-
 [[noreturn]] void refuse(const fs::path& path, std::string_view bytes) {
   std::string_view why = "is not an ONNX model, or is cut short; export or download it again";
   if (bytes.starts_with("version https://git-lfs")) why = "is a Git LFS pointer, not the model; run `git lfs pull`";
@@ -118,7 +108,7 @@ onnx::ModelProto read_model(const fs::path& path, fs::path& data_folder) {
   }
   for (const auto& [tensor, data] : large) {
     if (follows_links) {
-      refer_to(*tensor, target.filename(), data.data() - bytes.data(), data.size());
+      refer_to(*tensor, {target.filename(), static_cast<size_t>(data.data() - bytes.data())}, data.size());
     } else {
       tensor->set_raw_data(data);
     }

@@ -48,20 +48,23 @@ bool KernelDef::serves(int since_version) const {
          (last_version != INT_MAX && since_version > first_version && since_version <= last_version);
 }
 
-std::span<const KernelDef> cuda_kernels() {
-  static const std::vector<KernelDef> kernels = [] {
-    std::vector<KernelDef> rows;
+const Release& Release::nearest(std::string_view /*version*/) {
+  static const Release only = [] {
+    Release release;
+    release.name_ = kDefaultRelease;
     for (const std::string& line : split(kTable, '\n')) {
-      if (!line.empty()) rows.push_back(parse_row(line));
+      if (!line.empty()) release.kernels_.push_back(parse_row(line));
     }
-    std::ranges::stable_sort(rows, {}, operator_of);
-    return rows;
+    std::ranges::stable_sort(release.kernels_, {}, operator_of);
+    return release;
   }();
-  return kernels;
+  return only;
 }
 
-std::span<const KernelDef> cuda_kernels(std::string_view domain, std::string_view op_type) {
-  return std::ranges::equal_range(cuda_kernels(), std::pair(domain, op_type), {}, operator_of);
+std::vector<std::string> Release::names() { return {std::string(kDefaultRelease)}; }
+
+std::span<const KernelDef> Release::cuda_kernels(std::string_view domain, std::string_view op_type) const {
+  return std::ranges::equal_range(kernels_, std::pair(domain, op_type), {}, operator_of);
 }
 
 }  // namespace ortdiag::placement

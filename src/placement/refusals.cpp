@@ -92,7 +92,7 @@ std::optional<Fallback> find_refusal(const Candidate& node) {
 
 Fallback explain_missing_kernel(const Candidate& node) {
   const Operation& op = node.op;
-  const std::span<const KernelDef> kernels = cuda_kernels(op.domain, op.type);
+  const std::span<const KernelDef> kernels = Release::nearest().cuda_kernels(op.domain, op.type);
   if (kernels.empty()) return {Reason::NoKernel, fmt::format("no CUDA kernel for {}", op.qualified_type())};
   if (std::ranges::any_of(kernels, [&](const KernelDef& kernel) { return kernel.serves(op.opset); }))
     return explain_types(node, kernels);

@@ -16,6 +16,7 @@ std::string_view code(Reason reason) {
     case Reason::TakenForShapeArithmetic: return "taken-for-shape-arithmetic";
     case Reason::InsertedCast: return "inserted-cast";
     case Reason::CpuOptimization: return "cpu-optimization";
+    case Reason::CustomOp: return "custom-op";
   }
   return "";
 }

@@ -25,11 +25,11 @@ Json flow(const char* phase, const Span& span, size_t id) {
 }  // namespace
 
 std::string to_chrome_trace(const Report& report) {
-  const std::string engine = report.timing.gpu ? "measured by ortdiag on " + *report.timing.gpu
-                                               : "measured by ortdiag on the CPU, with no GPU";
+  const std::string engine = report.timing->gpu ? "measured by ortdiag on " + *report.timing->gpu
+                                                : "measured by ortdiag on the CPU, with no GPU";
   Json events{label("process_name", Span::Track::Host, report.model + ", " + engine),
               label("thread_name", Span::Track::Host, "host"),
-              label("thread_name", Span::Track::Gpu, report.timing.gpu ? "GPU" : "CUDA nodes, run on the CPU"),
+              label("thread_name", Span::Track::Gpu, report.timing->gpu ? "GPU" : "CUDA nodes, run on the CPU"),
               label("thread_name", Span::Track::Copies, "copies")};
   for (size_t i = 0; i < report.spans.size(); ++i) {
     const Span& span = report.spans[i];

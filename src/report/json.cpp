@@ -49,10 +49,22 @@ Json describe_copy(const Copy& copy) {
           {"direction", copy.site.to_device ? "host_to_device" : "device_to_host"},
           {"kind", name(copy.site.kind)},
           {"bytes", or_null(copy.site.bytes)},
-          {"count", copy.site.count},
+          {"count", copy.is_count_known ? Json(copy.site.count) : Json()},
           {"node", or_null(copy.node)},
+          {"producer", or_null(copy.producer)},
+          {"consumers", copy.consumers},
+          {"root_cause", or_null(copy.root_cause)},
+          {"loop", or_null(copy.loop)},
+          {"shape", or_null(copy.shape)},
           {"time_us", time(copy.time.measured)},
           {"estimated_us", time(copy.time.estimated)}};
+}
+
+Json describe_island(const Island& island) {
+  return {{"nodes", island.nodes},
+          {"copies", island.copies},
+          {"edges", island.edges},
+          {"shape_arithmetic", island.is_shape_arithmetic}};
 }
 
 Json describe_split(const Split& split) {
@@ -111,6 +123,7 @@ std::string to_json(const Report& report) {
             {"nodes", finding.nodes},
             {"message", finding.message},
             {"remedy", finding.remedy},
+            {"passes", finding.passes},
             {"cost_us", time(finding.cost_us)},
             {"cost_basis", finding.cost_us ? Json(report.estimate ? "estimated" : "measured") : Json()}};
   };
@@ -123,13 +136,14 @@ std::string to_json(const Report& report) {
        {"defaulted_dims", report.defaulted_dims},
        {"verdict", report.verdict},
        {"notes", report.notes},
-       {"timing", describe_timing(report.timing)},
+       {"timing", report.timing ? describe_timing(*report.timing) : Json()},
        {"estimate", report.estimate
                         ? Json{{"gpu", report.estimate->gpu}, {"split", describe_split(report.estimate->split)}}
                         : Json()},
        {"self_check", report.self_check ? describe_check(*report.self_check) : Json()},
        {"sweep", report.sweep ? describe_sweep(*report.sweep) : Json()},
        {"findings", list(report.findings, describe_finding)},
+       {"islands", list(report.islands, describe_island)},
        {"copies", list(report.copies, describe_copy)},
        {"nodes", list(report.nodes, describe_node)}},
       2);

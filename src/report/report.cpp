@@ -13,6 +13,7 @@ std::string_view name(timeline::CopyKind kind) {
 }
 
 std::string_view name(findings::Severity severity) {
+  if (severity == findings::Severity::Error) return "error";
   return severity == findings::Severity::Warning ? "warning" : "info";
 }
 

@@ -40,7 +40,7 @@ std::vector<Tally> fold(std::vector<Tally> tallies, size_t most) {
 class TerminalReport {
  public:
   TerminalReport(const Report& report, bool colour)
-      : report_(report), page_(colour), split_(report.estimate ? report.estimate->split : report.timing.split) {}
+      : report_(report), page_(colour), split_(report.estimate ? report.estimate->split : report.timing->split) {}
 
   std::string write() {
     heading();
@@ -87,7 +87,7 @@ class TerminalReport {
   }
 
   void latency() {
-    const Timing& timing = report_.timing;
+    const Timing& timing = *report_.timing;
     const Latency& latency = timing.latency;
     const std::string figures =
         latency.runs == 0 ? fmt::format("{} for the first run, the only one", format_time(latency.first_run))
@@ -167,7 +167,7 @@ class TerminalReport {
 
   std::string marked(const Node& node, const std::string& label) const {
     if (node.fallback) return label + " (CPU)";
-    return report_.timing.gpu && !node.builtin_kernel ? label + " (detour)" : label;
+    return report_.timing->gpu && !node.builtin_kernel ? label + " (detour)" : label;
   }
 
   void work_table(const char* title, const char* count_title, const std::vector<Tally>& tallies) {

@@ -152,7 +152,7 @@ void ExecutingProvider::claim_nodes(Ort::ConstGraph graph, OrtEpGraphSupportInfo
 
 OrtKernelImpl* ExecutingProvider::make_kernel(Ort::ConstKernelInfo info) {
   const std::optional<graph::NodeId> id = node_id(info.GetNodeName());
-  if (id && placement_.graph().node(*id).has_subgraphs) {
+  if (id && placement_.graph().node(*id).has_subgraphs()) {
     Helpers* helpers = helpers_.emplace_back(std::make_unique<Helpers>(*this, id)).get();
     if (OrtKernelImpl* control_flow = make_control_flow_kernel(info, helpers, helpers)) return control_flow;
   }

@@ -12,6 +12,7 @@
 #include "input_shapes.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/graph/shapes.hpp"
 #include "ortdiag/graph/tensor_file.hpp"
 
 namespace ortdiag::runtime {
@@ -31,19 +32,19 @@ bool keeps_values(const graph::Node& node, size_t input) {
 }
 
 // The length of the axis that a node's input indexes, where the model fixes it.
-std::optional<int64_t> indexed_length(const graph::Graph& graph, const graph::Node& node, size_t input) {
+std::optional<int64_t> indexed_length(const graph::Shapes& shapes, const graph::Node& node, size_t input) {
   const bool by_axis = input == 1 && (node.op.type.starts_with("Gather") || node.op.type.starts_with("Scatter"));
   const bool embeds = input == 0 && node.op.type == "EmbedLayerNormalization" && node.inputs.size() > 2;
   if (!by_axis && !embeds) return std::nullopt;
-  const graph::Value* data = graph.value(node.inputs[embeds ? 2 : 0]);
-  if (!data || !data->shape || data->shape->empty()) return 1;
-  const std::vector<graph::Dim>& dims = *data->shape;
-  if (node.op.type.ends_with("ND")) return std::ranges::min(dims, {}, &graph::Dim::length).length.value_or(1);
+  const auto& dims = shapes.of(node.inputs[embeds ? 2 : 0]).shape;
+  if (!dims || dims->empty()) return 1;
+  const auto length = [](const graph::Expr& dim) { return dim.constant().value_or(1); };
+  if (node.op.type.ends_with("ND")) return length(std::ranges::min(*dims, {}, length));
   const int64_t axis = node.op.integer("axis");
-  return dims[(axis % std::ssize(dims) + dims.size()) % dims.size()].length.value_or(1);
+  return length((*dims)[(axis % std::ssize(*dims) + dims->size()) % dims->size()]);
 }
 
-Demands find_demands(const graph::Graph& graph, const std::string& input) {
+Demands find_demands(const graph::Graph& graph, const graph::Shapes& shapes, const std::string& input) {
   Demands demands;
   std::vector<std::string> pending{input};
   std::unordered_set<std::string> seen{input};
@@ -52,7 +53,7 @@ Demands find_demands(const graph::Graph& graph, const std::string& input) {
     pending.pop_back();
     for (const graph::Use& use : graph.uses(tensor)) {
       const graph::Node& node = graph.node(use.node);
-      if (const auto length = indexed_length(graph, node, use.input)) {
+      if (const auto length = indexed_length(shapes, node, use.input)) {
         demands.index_limit = std::min(*length, demands.index_limit.value_or(*length));
       }
       if (node.op.is("Loop") && use.input == 0) demands.is_trip_count = true;
@@ -85,7 +86,8 @@ class Generator {
       return "random in (0, 1]";
     }
 
-    const Demands demands = find_demands(graph_, name);
+    if (!inferred_) inferred_ = graph::infer_shapes(graph_, shapes_.by_input);
+    const Demands demands = find_demands(graph_, *inferred_, name);
     if (demands.index_limit)
       return uniform(
           tensor, 0,
@@ -124,6 +126,7 @@ class Generator {
 
   const graph::Graph& graph_;
   const InputShapes& shapes_;
+  std::optional<graph::Shapes> inferred_;
   std::mt19937_64 random_;  // Its raw output is the same everywhere, unlike the standard distributions'.
 };
 

@@ -13,7 +13,7 @@ OrtInvocation::OrtInvocation(const TypedOperation& op, backend::Backend& device)
       wanted_on_host_(op.inputs.size()),
       inputs_(op.inputs.size()),
       outputs_(op.outputs.size()) {
-  for (const placement::KernelDef& kernel : placement::cuda_kernels(op.domain, op.type)) {
+  for (const placement::KernelDef& kernel : placement::Release::nearest().cuda_kernels(op.domain, op.type)) {
     for (const size_t input : kernel.host_inputs) {
       if (input < wanted_on_host_.size()) wanted_on_host_[input] = true;
     }

@@ -30,7 +30,7 @@ OrtStatus* create_kernel(void* state, const OrtKernelInfo* info, OrtKernelImpl**
 
 Ort::KernelRegistry make_kernel_registry(Provider& provider) {
   Ort::KernelRegistry registry;
-  for (const placement::KernelDef& kernel : placement::cuda_kernels()) {
+  for (const placement::KernelDef& kernel : placement::Release::nearest().cuda_kernels()) {
     Ort::KernelDefBuilder builder;
     builder.SetOperatorType(kernel.op_type.c_str())
         .SetDomain(kernel.domain.c_str())

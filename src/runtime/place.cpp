@@ -122,8 +122,8 @@ class IdleProvider : public Provider {
     const auto kernel = kernels_.find(node_key(node.op.type, node.outputs));
     if (kernel == kernels_.end()) return {reason_for(node)};
     const ArgumentTypes& types = kernel->second;
-    const bool builtin =
-        !types.has_non_tensor && (node.has_subgraphs || backend::cuda_supports({node.op, types.inputs, types.outputs}));
+    const bool builtin = !types.has_non_tensor &&
+                         (node.has_subgraphs() || backend::cuda_supports({node.op, types.inputs, types.outputs}));
     return {std::nullopt, builtin, types.has_non_tensor};
   }
 
@@ -160,7 +160,7 @@ GraphOptimizationLevel to_ort(placement::Level level) {
 
 }  // namespace
 
-placement::Placement place(const graph::Model& model, placement::Level level) {
+placement::Placement place(const graph::Model& model, placement::Level level, const placement::Release& release) {
   const TemporaryFolder folder;
   const std::filesystem::path saved = folder.path() / "placed.onnx";
   IdleProvider provider;
@@ -176,7 +176,7 @@ placement::Placement place(const graph::Model& model, placement::Level level) {
                                 : "; it would refuse it on a GPU too, so mend the model first"));
   }
 
-  placement::Placement placement{graph::Model::load_optimized(saved, model), {}};
+  placement::Placement placement{graph::Model::load_optimized(saved, model), {}, &release};
   for (const graph::Node& node : placement.graph().nodes()) {
     placement::PlacedNode placed = provider.describe(node);
     if (!placement::is_memcpy(node.op))

@@ -40,7 +40,7 @@ std::vector<ProfiledNode> read_profile(const std::filesystem::path& file, timeli
     const timeline::Nanoseconds begin = origin + 1000 * event.at("ts").get<int64_t>();
     // Times are cut to whole microseconds, so the middle of the last one is the best guess at the end.
     const timeline::Nanoseconds end = begin + 1000 * event.at("dur").get<int64_t>() + 500;
-    if (end < run.begin || (placed.on_cuda() && !placed.carries_non_tensors && !node.has_subgraphs)) return;
+    if (end < run.begin || (placed.on_cuda() && !placed.carries_non_tensors && !node.has_subgraphs())) return;
     const Json& arguments = event.at("args");
     nodes.push_back({*id, begin, end,
                      measure_step(node.op, views(read_shapes(arguments, "input_type_shape")),

@@ -24,7 +24,7 @@ class Assembler {
 
   void add_profiled(const ProfiledNode& node) {
     const placement::PlacedNode& placed = placement_.nodes[node.id];
-    const bool holds_others = placement_.graph().node(node.id).has_subgraphs;
+    const bool holds_others = placement_.graph().node(node.id).has_subgraphs();
     if (holds_others) control_flow_.push_back(&node);
     // A subgraph's nodes are steps of their own, and what is left between them counts as idle.
     const StepKind kind =

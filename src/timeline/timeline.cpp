@@ -30,7 +30,7 @@ std::vector<NodeTotals> total_by_node(const Survey& survey, const graph::Graph& 
   for (size_t i = 0; i < survey.run.steps.size(); ++i) {
     const Step& step = survey.run.steps[i];
     // The provider's steps on behalf of control flow are not calls of it.
-    if (!step.node || (graph.node(*step.node).has_subgraphs && !step.seen_by_profiler)) continue;
+    if (!step.node || (graph.node(*step.node).has_subgraphs() && !step.seen_by_profiler)) continue;
     NodeTotals& node = totals[*step.node];
     if (node.calls++ == 0) node.output = survey.sizes[i].first_output;
     node.work.flops += survey.sizes[i].work.flops;

@@ -41,12 +41,12 @@ TEST_CASE("the sample models run whole on the GPU, and every kernel is tied to i
       CHECK(node.builtin_kernel);
       if (node.work.bytes > 0) CHECK(!node.kernels.empty());
     }
-    CHECK(report.timing.tracer == backend::TraceSource::Cupti);
-    CHECK(report.timing.dropped_records == 0);
-    CHECK(report.timing.allocations == 0);
-    CHECK(report.timing.split.detours == 0);
-    CHECK(report.timing.split.unattributed == 0);
-    CHECK(accounted_time(report) == doctest::Approx(report.timing.split.total).epsilon(0.02));
+    CHECK(report.timing->tracer == backend::TraceSource::Cupti);
+    CHECK(report.timing->dropped_records == 0);
+    CHECK(report.timing->allocations == 0);
+    CHECK(report.timing->split.detours == 0);
+    CHECK(report.timing->split.unattributed == 0);
+    CHECK(accounted_time(report) == doctest::Approx(report.timing->split.total).epsilon(0.02));
     CHECK(!report.estimate);
   }
 }
@@ -65,7 +65,7 @@ TEST_CASE("CUDA events can time the nodes") {
   const auto gpu = open_test_gpu({.cupti = false});
   const report::Report report =
       profile(model_of("g (float[64, 64] x) => (y) { y = MatMul(x, x) }"), quick_options(), gpu.get());
-  CHECK(report.timing.tracer == backend::TraceSource::CudaEvents);
+  CHECK(report.timing->tracer == backend::TraceSource::CudaEvents);
   CHECK(node_named(report, "y").time.measured > 0);
 }
 
@@ -81,7 +81,7 @@ TEST_CASE("a node that we have no kernel for takes a labelled detour, whose copi
   check_matches_cpu(report);
   CHECK(!node_named(report, "b").fallback);
   CHECK(!node_named(report, "b").builtin_kernel);
-  CHECK(report.timing.split.detours > 0);
+  CHECK(report.timing->split.detours > 0);
   CHECK(report.copies.size() == 2);
   CHECK(!has_finding(report, "cpu-fallback"));
 }

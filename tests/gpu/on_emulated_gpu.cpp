@@ -48,7 +48,7 @@ void reverse_threads(bool reversed) { controls().reverse_threads = reversed; }
 TEST_CASE_FIXTURE(Staged, "when another profiler holds CUPTI, events time the nodes and the report says so") {
   controls().cupti_is_taken = true;
   const report::Report report = run(layers);
-  CHECK(report.timing.tracer == backend::TraceSource::CudaEvents);
+  CHECK(report.timing->tracer == backend::TraceSource::CudaEvents);
   CHECK(has_note(report, "another profiler holds it"));
   CHECK(node_named(report, "b").time.measured > 0);
 }
@@ -56,7 +56,7 @@ TEST_CASE_FIXTURE(Staged, "when another profiler holds CUPTI, events time the no
 TEST_CASE_FIXTURE(Staged, "dropped records are reported") {
   controls().records_to_drop = 3;
   const report::Report report = run(layers);
-  CHECK(report.timing.dropped_records == 3);
+  CHECK(report.timing->dropped_records == 3);
   CHECK(has_note(report, "dropped 3 records"));
 }
 

@@ -42,7 +42,7 @@ findings::Finding finding(const report::Report& report, const std::string& code)
 }
 
 double accounted_time(const report::Report& report) {
-  double total = report.timing.split.idle;
+  double total = report.timing->split.idle;
   for (const report::Node& node : report.nodes) total += node.time.measured.value_or(0);
   for (const report::Copy& copy : report.copies) total += copy.time.measured.value_or(0);
   return total;

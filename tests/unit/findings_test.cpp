@@ -113,7 +113,7 @@ TEST_CASE("unet3d_groupnorm: the CPU nodes are harmless, and the GroupNorms are 
   CHECK(contains(finding(report, "shape-arithmetic").message, "causes no copy"));
   CHECK(finding(report, "decomposed-groupnorm").message.starts_with("14 GroupNorms were exported as 6 nodes each"));
   CHECK(finding(report, "decomposed-groupnorm").nodes.size() == 14 * 6);
-  CHECK(accounted_time(report) == doctest::Approx(report.timing.split.total).epsilon(0.02));
+  CHECK(accounted_time(report) == doctest::Approx(report.timing->split.total).epsilon(0.02));
 }
 
 TEST_CASE("cnn_view: the forced nodes are optimized away, and the input is copied") {

@@ -41,10 +41,10 @@ TEST_CASE("with no budget left, the first run alone gives the report") {
   analysis::ProfileOptions options = quick_options();
   options.schedule.budget_seconds = 0;
   const report::Report report = profile(sample_model("cnn_view"), options);
-  CHECK(report.timing.latency.runs == 0);
-  CHECK(report.timing.cut_short);
-  CHECK(report.timing.split.cuda_nodes > 0);
-  CHECK(accounted_time(report) == doctest::Approx(report.timing.latency.first_run).epsilon(0.02));
+  CHECK(report.timing->latency.runs == 0);
+  CHECK(report.timing->cut_short);
+  CHECK(report.timing->split.cuda_nodes > 0);
+  CHECK(accounted_time(report) == doctest::Approx(report.timing->latency.first_run).epsilon(0.02));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ namespace ortdiag::analysis {
 enum class DeviceChoice : uint8_t { Auto, Cuda, Cpu };
 
 struct ProfileOptions {
+  std::string release{placement::kDefaultRelease};
   placement::Level level = placement::Level::All;
   runtime::InputRequest inputs;
   // A dimension to try at each of several lengths. The report details the last.

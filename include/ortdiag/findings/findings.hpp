@@ -8,7 +8,7 @@
 
 namespace ortdiag::findings {
 
-enum class Severity : uint8_t { Info, Warning };
+enum class Severity : uint8_t { Info, Warning, Error };
 
 struct Finding {
   std::string code;
@@ -17,7 +17,8 @@ struct Finding {
   std::string message;
   std::string remedy;  // As in Markdown, lines indented by four spaces are code.
   std::optional<double> cost_us;
-  std::string headline;  // What the time goes to, in a few words.
+  std::string headline;             // What the time goes to, in a few words.
+  std::vector<std::string> passes;  // Those of `ortdiag rewrite` that a dry run showed to help.
 };
 
 struct Endpoint {

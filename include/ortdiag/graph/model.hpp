@@ -21,6 +21,10 @@ class Model {
   // What ONNX Runtime saved after optimizing `original`. Names are kept as they are.
   static Model load_optimized(const std::filesystem::path& path, const Model& original);
 
+  // With each call of a function that the model defines replaced by that function's body.
+  Model with_functions_inlined() const;
+
+  const onnx::ModelProto& proto() const { return *proto_; }
   const Graph& graph() const { return graph_; }
   // Where external data is looked for.
   const std::filesystem::path& folder() const { return folder_; }
@@ -33,8 +37,10 @@ class Model {
   };
   std::string serialize(const Edits& edits) const;
 
+  // The tensors' names must be unique already, and the nodes sorted.
+  Model(std::shared_ptr<const onnx::ModelProto> proto, std::filesystem::path folder);
+
  private:
-  Model(std::shared_ptr<const onnx::ModelProto> proto, std::filesystem::path folder, Graph graph);
   static Model prepare(std::shared_ptr<onnx::ModelProto> proto, std::filesystem::path folder);
 
   std::shared_ptr<const onnx::ModelProto> proto_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ortdiag/graph/model.hpp"
+#include "ortdiag/placement/kernel_table.hpp"
 #include "ortdiag/placement/rules.hpp"
 
 namespace ortdiag::placement {
@@ -17,6 +18,8 @@ struct PlacedNode {
   bool carries_non_tensors = false;
   std::vector<std::string> origins;  // The user's nodes that it was made from, if it is not simply one of them.
 
+  const KernelDef* kernel = nullptr;  // On CUDA: the row that says which of its arguments are in host memory.
+
   bool on_cuda() const { return !fallback; }
   bool is_shape_arithmetic() const { return fallback && fallback->reason == Reason::ShapeArithmetic; }
 };
@@ -25,6 +28,8 @@ struct PlacedNode {
 struct Placement {
   graph::Model model;
   std::vector<PlacedNode> nodes;  // By NodeId.
+  const Release* release = nullptr;
+  std::vector<std::string> notes;  // What was guessed or left out, for the reader of a report.
 
   const graph::Graph& graph() const { return model.graph(); }
 };

@@ -18,6 +18,7 @@ enum class Reason : uint8_t {
   TakenForShapeArithmetic,  // The same rule, catching a real tensor. Only a run's sizes tell the two apart.
   InsertedCast,
   CpuOptimization,
+  CustomOp,
 };
 // The stable spelling, such as "no-kernel".
 std::string_view code(Reason reason);

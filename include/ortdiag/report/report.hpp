@@ -42,6 +42,21 @@ struct Copy {
   timeline::Copy site;
   std::optional<std::string> node;  // The If, Loop or Scan that makes an implicit copy.
   Times time;
+  std::optional<std::string> producer;
+  std::vector<std::string> consumers;
+  std::optional<std::string> root_cause;          // The node to change if this copy is to go.
+  std::optional<std::string> loop;                // The innermost Loop or Scan that repeats it.
+  std::optional<std::vector<std::string>> shape;  // Expressions over the inputs' open dimensions.
+  bool is_count_known = true;
+};
+
+// CPU nodes that feed each other, with the Memcpy nodes around them.
+struct Island {
+  std::vector<size_t> nodes;   // Indices into Report::nodes.
+  std::vector<size_t> copies;  // Indices into Report::copies.
+  std::vector<std::pair<size_t, size_t>>
+      edges;  // Producer and consumer, as indices into Report::nodes. One may be on CUDA.
+  bool is_shape_arithmetic = false;
 };
 
 struct Split {
@@ -63,7 +78,7 @@ struct Latency {
 };
 
 struct Timing {
-  std::optional<std::string> gpu;  // Empty for the host engine.
+  std::optional<std::string> gpu;  // Empty unless the engine is CUDA.
   std::string libraries;
   bool io_on_host = true;
   Latency latency;
@@ -74,6 +89,7 @@ struct Timing {
   uint64_t dropped_records = 0;
   uint64_t allocations = 0;
   double launches = 0;
+  bool is_imported = false;  // Measured by the user's ONNX Runtime.
 };
 
 struct Estimate {
@@ -123,7 +139,8 @@ struct Report {
   std::vector<Node> nodes;
   std::vector<Copy> copies;
   std::vector<findings::Finding> findings;
-  Timing timing;
+  std::vector<Island> islands;
+  std::optional<Timing> timing;  // Empty if nothing ran.
   std::optional<Estimate> estimate;
   std::optional<SelfCheck> self_check;
   std::optional<Sweep> sweep;

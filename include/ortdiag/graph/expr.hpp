@@ -1,0 +1,58 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ortdiag::graph {
+
+// An integer that depends on the lengths of the model's inputs, in one canonical form: a polynomial over symbols,
+// quotients, minima and maxima. What would overflow or grow too long becomes unknown, which equals nothing.
+class Expr {
+ public:
+  Expr(int64_t value = 0) : constant_(value) {}
+  static Expr unknown();
+  // A length. Symbols with one id are equal, whatever their names.
+  static Expr symbol(uint64_t id, std::string name, bool may_be_zero);
+
+  bool is_known() const { return is_known_; }
+  std::optional<int64_t> constant() const { return is_known_ && !sum_ ? std::optional(constant_) : std::nullopt; }
+  double least() const;
+  double most() const;
+  // As a length: false if it is built only from lengths that are taken to be positive.
+  bool may_be_zero() const;
+  uint64_t hash() const;
+  // "2*(height//2) + 1". Unknown is "?".
+  std::string text() const;
+
+  friend bool operator==(const Expr& a, const Expr& b);
+  friend Expr operator+(const Expr& a, const Expr& b);
+  friend Expr operator*(const Expr& a, const Expr& b);
+  friend Expr operator-(const Expr& a, const Expr& b) { return a + b * -1; }
+  friend Expr floor_div(const Expr& a, const Expr& b);
+  friend Expr min(const Expr& a, const Expr& b);
+  friend Expr max(const Expr& a, const Expr& b);
+  // The length that two lengths broadcast to, given that they do.
+  friend Expr broadcast(const Expr& a, const Expr& b);
+
+ private:
+  struct Atom;
+  struct Term;
+  struct Sum;
+  friend struct Algebra;
+
+  int64_t constant_ = 0;
+  std::shared_ptr<const Sum> sum_;
+  bool is_known_ = true;
+};
+
+using Exprs = std::vector<Expr>;
+
+Expr product(const Exprs& factors);
+inline Expr ceil_div(const Expr& a, const Expr& b) { return floor_div(a + b - 1, b); }
+// Empty unless each is a constant.
+std::optional<std::vector<int64_t>> constants(const Exprs& exprs);
+uint64_t mix_hash(uint64_t seed, uint64_t value);
+
+}  // namespace ortdiag::graph

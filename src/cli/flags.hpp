@@ -1,0 +1,18 @@
+// The groups of flags that several commands share.
+#pragma once
+#include <CLI/CLI.hpp>
+
+#include "input_flags.hpp"
+
+namespace ortdiag::cli {
+
+// --ort and --ort-lib
+void add_release_flags(CLI::App& app, analysis::ProfileOptions& options);
+// --io, --level and --gpu
+void add_session_flags(CLI::App& app, analysis::ProfileOptions& options);
+// --dim, --shape, --input and --seed
+void add_input_flags(CLI::App& app, InputFlags& inputs, analysis::ProfileOptions& options);
+// Those that matter only if the model is run.
+void add_run_flags(CLI::App& app, analysis::ProfileOptions& options);
+
+}  // namespace ortdiag::cli

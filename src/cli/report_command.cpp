@@ -1,0 +1,7 @@
+#include "commands.hpp"
+
+namespace ortdiag::cli {
+
+void add_report_command(CLI::App& /*program*/, Action& /*action*/) {}
+
+}  // namespace ortdiag::cli

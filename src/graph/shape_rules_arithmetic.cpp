@@ -1,0 +1,206 @@
+// Elementwise operators and reductions, with their values where they compute on lengths.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "shape_rules.hpp"
+
+namespace ortdiag::graph {
+namespace {
+
+using OnIntegers = Expr (*)(const Expr&, const Expr&);
+using OnNumbers = double (*)(double, double);
+
+Element unknown_element() { return {Expr::unknown()}; }
+
+// As a tensor of that type would hold it.
+Element stored(const Element& value, DType dtype) {
+  if (!has_element_access(dtype)) return unknown_element();
+  if (is_floating(dtype)) {
+    const std::optional<double> number = value.number();
+    if (!number) return bits(dtype) >= 32 ? value : unknown_element();
+    if (dtype == DType::Bfloat16) return unknown_element();
+    const Tensor rounded = Tensor::zeros(dtype, {});
+    set_element(rounded.view(), 0, *number);
+    return {1, element(rounded.view(), 0)};
+  }
+  // Lengths fit in 32 bits wherever a model casts them to that.
+  if (dtype == DType::Int64 || (dtype == DType::Int32 && !value.whole.constant())) return value;
+  const bool is_signed = dtype == DType::Int32 || dtype == DType::Int16 || dtype == DType::Int8;
+  const double limit = dtype == DType::Bool ? 2 : std::ldexp(1, bits(dtype) - (is_signed ? 1 : 0));
+  return value.whole.least() >= (is_signed ? -limit : 0) && value.whole.most() < limit ? value : unknown_element();
+}
+
+Expr is_less(const Expr& a, const Expr& b) {
+  if (a.constant() && b.constant()) return *a.constant() < *b.constant() ? 1 : 0;
+  const Expr gap = b - a;
+  return gap.least() > 0 ? 1 : (gap.most() <= 0 ? Expr(0) : Expr::unknown());
+}
+
+Expr is_equal(const Expr& a, const Expr& b) {
+  if (a == b) return 1;
+  return is_less(a, b) == 1 || is_less(b, a) == 1 ? 0 : Expr::unknown();
+}
+
+Expr truncating_div(const Expr& a, const Expr& b) {
+  if (a.constant() && b.constant()) return b == 0 || a == INT64_MIN ? Expr::unknown() : *a.constant() / *b.constant();
+  return a.least() >= 0 && b.least() >= 0 ? floor_div(a, b) : Expr::unknown();
+}
+
+// A length that was cast to float stays an expression when it is scaled exactly.
+Element scale_symbolic(const Operation& op, const Element& a, const Element& b) {
+  const std::optional<double> factor = b.number();
+  if (!factor) return op.is("Mul") && a.number() ? scale_symbolic(op, b, a) : unknown_element();
+  int exponent = 0;
+  const bool is_exact = op.is("Mul") || (op.is("Div") && std::frexp(*factor, &exponent) == 0.5);
+  const double scale = op.is("Mul") ? a.scale * *factor : a.scale / *factor;
+  return is_exact && scaled_length(a.whole, scale).is_known() ? Element{a.whole, scale} : unknown_element();
+}
+
+Element combine(const Inference& n, const Element& a, const Element& b, OnIntegers on_integers, OnNumbers on_numbers) {
+  if (!is_floating(n.in(0).dtype) && !is_floating(n.inputs.back()->dtype)) return {on_integers(a.whole, b.whole)};
+  if (!a.number() || !b.number() || !on_numbers) return scale_symbolic(n.op, a, b);
+  const double result = on_numbers(*a.number(), *b.number());
+  if (is_floating(n.outputs[0].dtype)) return {1, result};
+  return n.outputs[0].dtype == DType::Bool ? Element{result != 0 ? 1 : 0} : unknown_element();
+}
+
+Rule elementwise(OnIntegers on_integers = nullptr, OnNumbers on_numbers = nullptr, DType result = DType::Undefined) {
+  return [=](Inference& n) {
+    if (result != DType::Undefined) n.out().dtype = result;
+    Exprs shape;
+    for (size_t i = 0; i < n.inputs.size(); ++i) shape = broadcast_shapes(shape, n.shape(i));
+    n.out().shape = shape;
+    if (!on_integers || !n.in(0).elements) return;
+    auto total = broadcast_elements(n.in(0), shape);
+    for (size_t i = 1; total && i < n.inputs.size(); ++i) {
+      const auto next = broadcast_elements(n.in(i), shape);
+      if (!next) return;
+      std::ranges::transform(*total, *next, total->begin(), [&](const Element& a, const Element& b) {
+        return stored(combine(n, a, b, on_integers, on_numbers), n.out().dtype);
+      });
+    }
+    n.out().elements = std::move(total);
+  };
+}
+
+template <class Map>
+void map_elements(Inference& n, Map map) {
+  n.out().shape = n.in(0).shape;
+  n.out().elements = n.in(0).elements;
+  if (!n.out().elements) return;
+  for (Element& value : *n.out().elements) value = stored(map(value), n.out().dtype);
+}
+
+Rule unary(Element (*on_expr)(const Element&), double (*on_number)(double)) {
+  return [=](Inference& n) {
+    map_elements(n, [&](const Element& value) {
+      if (is_floating(n.in(0).dtype) && value.number()) return Element{1, on_number(*value.number())};
+      return on_expr ? on_expr(value) : unknown_element();
+    });
+  };
+}
+
+void cast(Inference& n) {
+  const DType to = n.out().dtype = n.op.is("CastLike") ? n.in(1).dtype : dtype_from_onnx(n.op.integer("to"));
+  map_elements(n, [&](const Element& value) -> Element {
+    const std::optional<double> number = value.number();
+    if (to == DType::Bool)
+      return {number ? Expr(*number != 0 ? 1 : 0) : Expr(1) - is_equal(value.scale == 0 ? 0 : value.whole, 0)};
+    if (!is_floating(n.in(0).dtype) || is_floating(to)) return value;
+    if (number) return std::abs(*number) < 1e18 ? Element{static_cast<int64_t>(*number)} : unknown_element();
+    return value.whole.least() >= 0 && value.scale >= 0 ? Element{scaled_length(value.whole, value.scale)}
+                                                        : unknown_element();
+  });
+}
+
+void where(Inference& n) {
+  n.out().dtype = n.in(1).dtype;
+  const Exprs& shape = n.out().shape.emplace(broadcast_shapes(n.shape(0), broadcast_shapes(n.shape(1), n.shape(2))));
+  auto chosen = broadcast_elements(n.in(0), shape);
+  const auto yes = broadcast_elements(n.in(1), shape);
+  const auto no = broadcast_elements(n.in(2), shape);
+  if (!chosen || !yes || !no) return;
+  for (size_t i = 0; i < chosen->size(); ++i) {
+    const Expr test = (*chosen)[i].whole;
+    (*chosen)[i] = test == 1 ? (*yes)[i] : (test == 0 ? (*no)[i] : unknown_element());
+  }
+  n.out().elements = std::move(chosen);
+}
+
+Rule reduction(OnIntegers on_integers = nullptr) {
+  return [=](Inference& n) {
+    const Exprs& shape = n.shape();
+    const std::vector<size_t> axes = n.axes(1, shape.size()).value_or(std::vector<size_t>());
+    const bool reduces_all = axes.empty() && n.op.integer("noop_with_empty_axes") == 0;
+    Exprs& reduced = n.out().shape.emplace();
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const bool is_reduced = reduces_all || std::ranges::count(axes, axis) > 0;
+      if (!is_reduced || n.op.integer("keepdims", 1) != 0) reduced.push_back(is_reduced ? 1 : shape[axis]);
+    }
+    const std::optional<Exprs> values = n.in(0).integers();
+    if (on_integers && values && !values->empty() && product(reduced) == 1) {
+      n.out().elements = {
+          stored({std::accumulate(values->begin() + 1, values->end(), values->front(), on_integers)}, n.out().dtype)};
+    }
+  };
+}
+
+Expr sum(const Expr& a, const Expr& b) { return a + b; }
+Expr times(const Expr& a, const Expr& b) { return a * b; }
+Expr lesser(const Expr& a, const Expr& b) { return min(a, b); }
+Expr greater(const Expr& a, const Expr& b) { return max(a, b); }
+
+void add_binary_rules(Rules& rules) {
+  rules["Add"] = rules["Sum"] = elementwise(sum, [](double a, double b) { return a + b; });
+  rules["Sub"] =
+      elementwise([](const Expr& a, const Expr& b) { return a - b; }, [](double a, double b) { return a - b; });
+  rules["Mul"] = rules["And"] = elementwise(times, [](double a, double b) { return a * b; });
+  rules["Div"] = elementwise(truncating_div, [](double a, double b) { return a / b; });
+  rules["Mod"] = elementwise([](const Expr& a, const Expr& b) {
+    return a.least() >= 0 && b.least() >= 0 ? a - floor_div(a, b) * b : Expr::unknown();
+  });
+  rules["Min"] = elementwise(lesser, [](double a, double b) { return a < b || std::isnan(a) ? a : b; });
+  rules["Max"] = rules["Or"] = elementwise(greater, [](double a, double b) { return a > b || std::isnan(a) ? a : b; });
+  for (const char* type : {"Pow", "Mean", "Xor", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor"})
+    rules[type] = elementwise();
+
+  const auto comparison = [](OnIntegers on_integers, OnNumbers on_numbers) {
+    return elementwise(on_integers, on_numbers, DType::Bool);
+  };
+  rules["Equal"] = comparison(is_equal, [](double a, double b) -> double { return a == b; });
+  rules["Less"] = comparison(is_less, [](double a, double b) -> double { return a < b; });
+  rules["Greater"] = comparison([](const Expr& a, const Expr& b) { return is_less(b, a); },
+                                [](double a, double b) -> double { return a > b; });
+  rules["LessOrEqual"] = comparison([](const Expr& a, const Expr& b) { return Expr(1) - is_less(b, a); },
+                                    [](double a, double b) -> double { return a <= b; });
+  rules["GreaterOrEqual"] = comparison([](const Expr& a, const Expr& b) { return Expr(1) - is_less(a, b); },
+                                       [](double a, double b) -> double { return a >= b; });
+}
+
+}  // namespace
+
+void add_arithmetic_rules(Rules& rules) {
+  add_binary_rules(rules);
+  rules["Floor"] = unary([](const Element& x) { return Element{scaled_length(x.whole, x.scale)}; },
+                         [](double x) { return std::floor(x); });
+  rules["Ceil"] = unary([](const Element& x) { return Element{scaled_length(x.whole * -1, x.scale) * -1}; },
+                        [](double x) { return std::ceil(x); });
+  rules["Neg"] = unary([](const Element& x) { return Element{x.whole * -1, x.scale}; }, [](double x) { return -x; });
+  rules["Abs"] = unary([](const Element& x) { return Element{max(x.whole, x.whole * -1), std::abs(x.scale)}; },
+                       [](double x) { return std::abs(x); });
+  rules["Not"] = unary([](const Element& x) { return Element{Expr(1) - x.whole}; }, nullptr);
+  rules["Sqrt"] = unary(nullptr, [](double x) { return std::sqrt(x); });
+  rules["Reciprocal"] = unary(nullptr, [](double x) { return 1 / x; });
+  rules["Cast"] = rules["CastLike"] = cast;
+  rules["Where"] = where;
+
+  rules["ReduceSum"] = reduction(sum);
+  rules["ReduceProd"] = reduction(times);
+  rules["ReduceMin"] = reduction(lesser);
+  rules["ReduceMax"] = reduction(greater);
+  for (const char* type : {"ReduceMean", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"})
+    rules[type] = reduction();
+}
+
+}  // namespace ortdiag::graph
