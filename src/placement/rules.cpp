@@ -17,6 +17,7 @@ std::string_view code(Reason reason) {
     case Reason::InsertedCast: return "inserted-cast";
     case Reason::CpuOptimization: return "cpu-optimization";
     case Reason::CustomOp: return "custom-op";
+    case Reason::Unknown: return "unknown";
   }
   return "";
 }

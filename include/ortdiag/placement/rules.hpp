@@ -19,6 +19,7 @@ enum class Reason : uint8_t {
   InsertedCast,
   CpuOptimization,
   CustomOp,
+  Unknown,  // An imported profile shows the node on the CPU, and no more.
 };
 // The stable spelling, such as "no-kernel".
 std::string_view code(Reason reason);

@@ -36,6 +36,7 @@ struct Node {
   graph::Work work;
   Times time;
   std::map<std::string, double> kernels;
+  std::string provider;  // Only in an imported profile, which may name others than CUDA and the CPU.
 };
 
 struct Copy {
@@ -89,7 +90,8 @@ struct Timing {
   uint64_t dropped_records = 0;
   uint64_t allocations = 0;
   double launches = 0;
-  bool is_imported = false;  // Measured by the user's ONNX Runtime.
+  // Measured by the user's ONNX Runtime. Unless the tracer is CUPTI, a CUDA node's time is that of its launch.
+  bool is_imported = false;
 };
 
 struct Estimate {
@@ -150,8 +152,24 @@ struct Report {
 std::string_view name(timeline::CopyKind kind);
 std::string_view name(findings::Severity severity);
 
+// What the times that rank nodes and findings are: "estimated", "measured" or, with neither, "".
+std::string_view basis(const Report& report);
+// The same in a phrase that names the engine and the card.
+std::string describe_basis(const Report& report);
+// The estimate if there is one, since the times that were measured beside it are a CPU's.
+std::optional<double> ranked_time(const Report& report, const Times& times);
+const Split* ranked_split(const Report& report);
+// Whether the times of CUDA nodes are only what it took the host to launch them.
+bool has_launch_times(const Report& report);
+
+// Throws InputError, which calls the text by `file_name`.
+Report from_json(std::string_view text, const std::string& file_name);
+
 std::string to_json(const Report& report);
+// Throws InputError if the report holds no run.
 std::string to_chrome_trace(const Report& report);
+std::string to_html(const Report& report);
+std::string to_markdown(const Report& report);
 std::string to_terminal(const Report& report, bool colour);
 
 }  // namespace ortdiag::report
