@@ -198,7 +198,9 @@ class Inferrer {
   void infer_loop(NodeId id, Inference& n) {
     const Subgraph& body = n.node.subgraphs[0];
     define(body.inputs.at(0), {.dtype = DType::Int64, .shape = n.has(0) ? n.in(0).shape : Exprs()});
-    define(body.inputs.at(1), {.dtype = DType::Bool});
+    // The body runs only while its condition holds.
+    define(body.inputs.at(1),
+           {.dtype = DType::Bool, .shape = n.has(1) ? n.in(1).shape : Exprs(), .elements = to_elements(Exprs{1})});
     const size_t carried = std::max<size_t>(n.inputs.size(), 2) - 2;
     infer_body(id, n, carried, 2, 1);
     TripCount& trips = shapes_.trip_counts[id] = {};

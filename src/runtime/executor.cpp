@@ -142,12 +142,13 @@ timeline::Run Executor::traced_run(uint64_t first_region) {
 std::vector<Tensor> Executor::outputs() const { return session_->outputs(); }
 std::optional<Divergence> Executor::find_divergence() { return session_->find_divergence(); }
 
-std::optional<std::vector<Tensor>> reference_outputs(const graph::Model& model, std::span<const Feed> feeds) {
+std::optional<std::vector<Tensor>> reference_outputs(const graph::Model& model, std::span<const Feed> feeds,
+                                                     bool optimize) {
   const std::string bytes = model.serialize();
   Ort::Session session(nullptr);
   try {
-    session =
-        Ort::Session(environment(), bytes.data(), bytes.size(), session_options(ORT_ENABLE_BASIC, model.folder()));
+    session = Ort::Session(environment(), bytes.data(), bytes.size(),
+                           session_options(optimize ? ORT_ENABLE_BASIC : ORT_DISABLE_ALL, model.folder()));
   } catch (const Ort::Exception&) {
     return std::nullopt;
   }

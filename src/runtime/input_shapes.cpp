@@ -62,9 +62,17 @@ int64_t default_length(const OpenDim& dim, int size) {
                                                                                          : kSequence.at(size);
 }
 
+int64_t varied_length(const OpenDim& dim, int64_t usual, int64_t ordinal) {
+  if (dim.is_batch()) return usual + 1;
+  if (mentions(dim.label, {"channel"})) return usual;
+  const bool is_side = dim.shape->size() >= 4 && !mentions(dim.label, {"seq", "len", "token", "past"});
+  return usual + (is_side ? std::min<int64_t>(usual, 32) * (1 + ordinal % 2) : 3 + ordinal);
+}
+
 class Resolver {
  public:
-  Resolver(const graph::Graph& graph, int default_size) : graph_(graph), default_size_(default_size) {
+  Resolver(const graph::Graph& graph, int default_size, bool is_varied)
+      : graph_(graph), default_size_(default_size), is_varied_(is_varied) {
     for (const std::string& input : graph.inputs) {
       const graph::Value& value = find_input(graph, input);
       for (size_t axis = 0; value.shape && axis < value.shape->size(); ++axis) {
@@ -135,7 +143,9 @@ class Resolver {
   int64_t length_of(const std::string& name) {
     if (const auto known = lengths_.find(name); known != lengths_.end()) return known->second;
     const std::optional<int64_t> sum = past_plus_present(name);
-    const int64_t length = sum ? *sum : default_length(*find_open(name), default_size_);
+    const OpenDim& dim = *find_open(name);
+    int64_t length = sum ? *sum : default_length(dim, default_size_);
+    if (is_varied_ && !sum) length = varied_length(dim, length, std::ssize(result_.defaulted_dims));
     return lengths_[name] = result_.defaulted_dims[name] = length;
   }
 
@@ -157,6 +167,7 @@ class Resolver {
 
   const graph::Graph& graph_;
   int default_size_;
+  bool is_varied_;
   std::vector<OpenDim> open_;
   std::map<std::string, int64_t> lengths_;
   std::map<std::string, int64_t> implied_;
@@ -178,8 +189,8 @@ const graph::Value& find_input(const graph::Graph& graph, const std::string& nam
 }
 
 InputShapes resolve_shapes(const graph::Graph& graph, const std::map<std::string, Shape>& shapes,
-                           const std::map<std::string, int64_t>& dims, int default_size) {
-  Resolver resolver(graph, default_size);
+                           const std::map<std::string, int64_t>& dims, int default_size, bool is_varied) {
+  Resolver resolver(graph, default_size, is_varied);
   for (const auto& [name, length] : dims) resolver.set_dim(name, length);
   for (const auto& [input, shape] : shapes) resolver.set_shape(input, shape);
   return std::move(resolver).finish();

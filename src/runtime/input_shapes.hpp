@@ -12,7 +12,7 @@ struct InputShapes {
 
 // A shape for every input: as given in `shapes`, else from the model's own with its open dimensions filled in.
 InputShapes resolve_shapes(const graph::Graph& graph, const std::map<std::string, Shape>& shapes,
-                           const std::map<std::string, int64_t>& dims, int default_size);
+                           const std::map<std::string, int64_t>& dims, int default_size, bool is_varied = false);
 
 // Throws InputError, listing the inputs, unless `name` is one.
 const graph::Value& find_input(const graph::Graph& graph, const std::string& name);

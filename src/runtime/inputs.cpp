@@ -69,8 +69,8 @@ Demands find_demands(const graph::Graph& graph, const graph::Shapes& shapes, con
 
 class Generator {
  public:
-  Generator(const graph::Graph& graph, const InputShapes& shapes, uint64_t seed)
-      : graph_(graph), shapes_(shapes), random_(seed) {}
+  Generator(const graph::Graph& graph, const InputShapes& shapes, const InputRequest& request)
+      : graph_(graph), shapes_(shapes), is_varied_(request.is_varied), random_(request.seed) {}
 
   // Returns the description of the values.
   std::string fill(const std::string& name, const TensorView& tensor) {
@@ -78,12 +78,13 @@ class Generator {
     if (!has_element_access(tensor.dtype)) return "zeros";
     const std::string lower = lowercase(name);
     const auto named = [&](const char* word) { return lower.find(word) != std::string::npos; };
-    if (named("mask") || tensor.dtype == DType::Bool) return constant(tensor, 1);
+    if (named("mask") || tensor.dtype == DType::Bool) return constant(tensor, is_varied_ && !named("mask") ? 0 : 1);
     if (is_floating(tensor.dtype)) {
       // Positive, so that roots, logarithms and divisions stay finite.
       for (int64_t i = 0, count = tensor.count(); i < count; ++i)
-        set_element(tensor, i, static_cast<double>(random_() % 1024 + 1) / 1024);
-      return "random in (0, 1]";
+        set_element(tensor, i,
+                    static_cast<double>(random_() % 1024 + 1) / (is_varied_ && random_() % 2 == 0 ? -1024 : 1024));
+      return is_varied_ ? "random in [-1, 1]" : "random in (0, 1]";
     }
 
     if (!inferred_) inferred_ = graph::infer_shapes(graph_, shapes_.by_input);
@@ -127,6 +128,7 @@ class Generator {
   const graph::Graph& graph_;
   const InputShapes& shapes_;
   std::optional<graph::Shapes> inferred_;
+  bool is_varied_;
   std::mt19937_64 random_;  // Its raw output is the same everywhere, unlike the standard distributions'.
 };
 
@@ -188,7 +190,7 @@ Plan plan_inputs(const graph::Graph& graph, const InputRequest& request, int def
           input));
     }
   }
-  plan.shapes = resolve_shapes(graph, known_shapes, request.dims, default_size);
+  plan.shapes = resolve_shapes(graph, known_shapes, request.dims, default_size, request.is_varied);
   for (const auto& [input, shape] : plan.shapes.by_input) require_memory(input, find_input(graph, input).dtype, shape);
   return plan;
 }
@@ -200,7 +202,7 @@ void check_request(const graph::Graph& graph, const InputRequest& request) { pla
 Inputs make_inputs(const graph::Graph& graph, const InputRequest& request, int default_size) {
   Plan plan = plan_inputs(graph, request, default_size);
   Inputs inputs{{}, plan.shapes.defaulted_dims};
-  Generator generator(graph, plan.shapes, request.seed);
+  Generator generator(graph, plan.shapes, request);
   for (const std::string& input : graph.inputs) {
     if (auto file = plan.from_files.extract(input)) {
       inputs.feeds.push_back(std::move(file.mapped()));

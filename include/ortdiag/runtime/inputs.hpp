@@ -14,6 +14,9 @@ struct InputRequest {
   std::map<std::string, Shape> shapes;
   std::map<std::string, int64_t> dims;
   uint64_t seed = 0;
+  // For a second test of a model: defaults become longer and unlike each other, floats take both signs, flags are
+  // false.
+  bool is_varied = false;
 };
 
 struct Feed {

@@ -1,0 +1,10 @@
+#pragma once
+#include "ortdiag/graph/match.hpp"
+#include "ortdiag/graph/patterns.hpp"
+
+namespace ortdiag::graph {
+
+// (x - mean) / sqrt(variance + epsilon) over the last axes, from the ReduceMean that takes the mean. No scale or bias.
+std::optional<LayerNorm> match_standardize(const Matcher& m, const Node& mean);
+
+}  // namespace ortdiag::graph
