@@ -10,15 +10,6 @@ namespace {
 using report::Span;
 using timeline::StepKind;
 
-report::Times times_at(const Breakdowns& times, std::vector<double> timeline::Breakdown::* list, size_t index) {
-  return {(times.measured.*list)[index],
-          times.estimated ? std::optional((*times.estimated.*list)[index]) : std::nullopt};
-}
-
-std::optional<std::string> node_name(const graph::Graph& graph, std::optional<graph::NodeId> id) {
-  return id ? std::optional(graph::user_name(graph.node(*id).name)) : std::nullopt;
-}
-
 Span describe_step(const graph::Graph& graph, const timeline::Survey& survey, const timeline::Step& step) {
   if (step.kind == StepKind::Wait) return {.name = "wait for the GPU", .category = "wait"};
   if (step.kind == StepKind::Copy) {
@@ -27,7 +18,7 @@ Span describe_step(const graph::Graph& graph, const timeline::Survey& survey, co
     return {.name = fmt::format("{} {}", copy.to_device ? "upload" : "download", copy.tensor.value_or("")),
             .category = "copy",
             .detail = fmt::format("{}, {}", report::name(copy.kind),
-                                  format_bytes(static_cast<double>(copy.bytes.value_or(0))))};
+                                  copy.bytes ? format_bytes(static_cast<double>(*copy.bytes)) : "size unknown")};
   }
   return {.name = node_name(graph, step.node).value_or("copy"),
           .category =
@@ -37,6 +28,15 @@ Span describe_step(const graph::Graph& graph, const timeline::Survey& survey, co
 
 }  // namespace
 
+report::Times Breakdowns::at(std::vector<double> timeline::Breakdown::* list, size_t index) const {
+  return {measured ? std::optional((*measured.*list)[index]) : std::nullopt,
+          estimated ? std::optional((*estimated.*list)[index]) : std::nullopt};
+}
+
+std::optional<std::string> node_name(const graph::Graph& graph, std::optional<graph::NodeId> id) {
+  return id ? std::optional(graph::user_name(graph.node(*id).name)) : std::nullopt;
+}
+
 std::vector<report::Node> describe_nodes(const placement::Placement& placement,
                                          const std::vector<timeline::NodeTotals>& totals, const Breakdowns& times) {
   std::vector<report::Node> nodes;
@@ -45,24 +45,17 @@ std::vector<report::Node> describe_nodes(const placement::Placement& placement,
     if (placement::is_memcpy(node.op)) continue;
     const placement::PlacedNode& placed = placement.nodes[id];
     const timeline::NodeTotals& total = totals[id];
-    nodes.push_back({graph::user_name(node.name), node.op.type, placed.fallback, placed.builtin_kernel,
-                     node_name(placement.graph(), node.parent), placed.origins, total.calls,
-                     total.output.dtype == DType::Undefined ? std::nullopt : std::optional(total.output.shape),
-                     total.work, times_at(times, &timeline::Breakdown::by_node, id),
-                     times.measured.kernels_by_node[id]});
+    report::Node& described = nodes.emplace_back(report::Node{
+        graph::user_name(node.name), node.op.type, placed.fallback, placed.builtin_kernel,
+        node_name(placement.graph(), node.parent), placed.origins, total.calls,
+        total.output.dtype == DType::Undefined ? std::nullopt : std::optional(total.output.shape), total.work,
+        times.at(&timeline::Breakdown::by_node, id)});
+    if (times.measured) described.kernels = times.measured->kernels_by_node[id];
+    described.is_count_known = total.is_count_known;
+    described.is_work_known = total.is_work_known && total.is_count_known;
+    if (!total.is_work_known || (!total.is_count_known && total.calls == 0)) described.time = {};
   }
   return nodes;
-}
-
-std::vector<report::Copy> describe_copies(const graph::Graph& graph, const timeline::Survey& survey,
-                                          const Breakdowns& times) {
-  std::vector<report::Copy> copies;
-  copies.reserve(survey.copies.size());
-  for (const timeline::Copy& site : survey.copies) {
-    copies.push_back({site, site.kind == timeline::CopyKind::Implicit ? node_name(graph, site.node) : std::nullopt,
-                      times_at(times, &timeline::Breakdown::by_copy, copies.size())});
-  }
-  return copies;
 }
 
 report::Split describe_split(const timeline::Breakdown& time) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "ortdiag/core/text.hpp"
@@ -40,6 +41,40 @@ std::optional<std::string> describe_detours(const report::Report& report) {
       listed({types.begin(), types.end()}), format_time(report.timing->split.detours));
 }
 
+std::string describe_node(const graph::Node& node) {
+  return fmt::format("{} '{}'", node.op.type, graph::user_name(node.name));
+}
+
+std::optional<std::string> describe_unknown_sizes(const report::Report& report, const findings::Evidence& evidence) {
+  const auto is_unsized = [](const timeline::NodeTotals& node) { return !node.is_work_known; };
+  const auto first = std::ranges::find_if(evidence.totals, is_unsized);
+  if (first == evidence.totals.end()) return std::nullopt;
+  const auto unsized = std::ranges::count_if(report.nodes, [](const report::Node& node) {
+    return node.calls > 0 && !node.time.estimated;
+  });
+  const std::string left_out = fmt::format("the estimate counts only the overhead of {}", counted(unsized, "node"));
+  if (const auto input = std::ranges::find(report.inputs, false, &report::Input::is_shape_known);
+      input != report.inputs.end()) {
+    return fmt::format("Input '{}' has no declared shape, so {}. Give one with --shape.", input->name, left_out);
+  }
+  return fmt::format("From {} on, sizes are known only in a run, so {}. `ortdiag profile` gives the rest.",
+                     describe_node(evidence.graph().node(first - evidence.totals.begin())), left_out);
+}
+
+std::optional<std::string> describe_guesses(const findings::Evidence& evidence) {
+  std::vector<std::string> guesses;
+  for (const graph::NodeId id : evidence.survey.guessed) {
+    const graph::Node& node = evidence.graph().node(id);
+    const int64_t trips = evidence.graph().end_of(id) > id + 1 && evidence.totals[id].calls > 0
+                              ? evidence.totals[id + 1].calls / evidence.totals[id].calls
+                              : 1;
+    guesses.push_back(
+        fmt::format("{} of {}", node.op.is("If") ? "the larger branch" : counted(trips, "trip"), describe_node(node)));
+  }
+  if (guesses.empty()) return std::nullopt;
+  return fmt::format("The data steers the control flow. The estimate assumes {}.", listed(guesses, 2));
+}
+
 }  // namespace
 
 std::string describe_dims(const std::map<std::string, int64_t>& dims) {
@@ -49,18 +84,34 @@ std::string describe_dims(const std::map<std::string, int64_t>& dims) {
   return listed(settings, 8);
 }
 
-std::vector<std::string> write_notes(const report::Report& report, const std::string& why_not_cupti) {
-  const report::Timing& timing = *report.timing;
+std::vector<std::string> notes_on_model(const report::Report& report, const std::string& asked_release,
+                                        const findings::Evidence& evidence) {
   std::vector<std::string> notes;
+  if (asked_release != report.ort_release && !asked_release.starts_with(report.ort_release + ".")) {
+    notes.push_back(fmt::format(
+        "Warning: there is no kernel table for ONNX Runtime {}, so this is the placement of the nearest release, {}.",
+        asked_release, report.ort_release));
+  }
+  if (!report.ort_library.starts_with(report.ort_release + ".")) {
+    notes.push_back(fmt::format(
+        "The kernel table is that of {0}, but the optimizers are those of ONNX Runtime {1}, which may leave other "
+        "shape arithmetic. From 1.24 on, --ort-lib takes a release's own library.",
+        report.ort_release, report.ort_library));
+  }
+  std::ranges::copy(evidence.placement.notes, std::back_inserter(notes));
   if (!report.defaulted_dims.empty()) {
     notes.push_back(fmt::format("Open dimensions took defaults: {}. Set yours with --dim or --shape.",
                                 describe_dims(report.defaulted_dims)));
   }
-  if (!report.ort_library.starts_with(report.ort_release + ".")) {
-    notes.push_back(
-        fmt::format("The library is ONNX Runtime {}, whose optimizers may leave other nodes than those of {}.",
-                    report.ort_library, report.ort_release));
+  for (auto note : {describe_unknown_sizes(report, evidence), describe_guesses(evidence)}) {
+    if (note) notes.push_back(std::move(*note));
   }
+  return notes;
+}
+
+std::vector<std::string> notes_on_run(const report::Report& report, const std::string& why_not_cupti) {
+  const report::Timing& timing = *report.timing;
+  std::vector<std::string> notes;
   constexpr int kEnoughRuns = 10;
   if (timing.cut_short && timing.latency.runs < kEnoughRuns) {
     notes.push_back(

@@ -3,84 +3,28 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <set>
 
-#include "describe.hpp"
+#include "assemble.hpp"
 #include "notes.hpp"
 #include "ortdiag/core/error.hpp"
-#include "ortdiag/placement/kernel_table.hpp"
+#include "ortdiag/core/text.hpp"
 #include "ortdiag/runtime/libraries.hpp"
-#include "ortdiag/runtime/place.hpp"
 #include "ortdiag/timeline/estimate.hpp"
 #include "self_check.hpp"
 
 namespace ortdiag::analysis {
 namespace {
 
-using placement::Placement;
-
-// Users who read "Force fallback to CPU" in an old log, or with the optimizers off, ask about nodes that are gone by
-// default. That needs saying only if no shape arithmetic is left to explain.
-std::vector<graph::Node> find_optimized_away(const graph::Model& model, const Placement& placed,
-                                             placement::Level level) {
-  constexpr size_t kMostNodesToPlaceTwice = 3000;
-  const std::vector<graph::Node>& nodes = model.graph().nodes();
-  if (level == placement::Level::None || nodes.size() > kMostNodesToPlaceTwice ||
-      std::ranges::any_of(placed.nodes, &placement::PlacedNode::is_shape_arithmetic) ||
-      std::ranges::none_of(nodes, [](const graph::Node& node) { return node.op.is("Shape") || node.op.is("Size"); })) {
-    return {};
-  }
-  std::vector<graph::Node> removed;
-  try {
-    const Placement unoptimized = runtime::place(model, placement::Level::None, *placed.release);
-    for (graph::NodeId id = 0; id < unoptimized.nodes.size(); ++id) {
-      if (unoptimized.nodes[id].is_shape_arithmetic()) removed.push_back(unoptimized.graph().node(id));
-    }
-  } catch (const InputError&) {
-    return {};  // Some models load only once constant folding has removed a node that has no kernel.
-  }
-  return removed;
-}
-
-// ONNX Runtime keeps a node on the CPU if it reads only shapes and the model's inputs, however large those are.
-Placement with_data_on_cpu_marked(Placement placed, const std::vector<timeline::NodeTotals>& totals) {
-  constexpr double kLargestShapeWork = 64e3;
-  for (graph::NodeId id = 0; id < placed.nodes.size(); ++id) {
-    if (placed.nodes[id].is_shape_arithmetic() &&
-        totals[id].work.bytes > kLargestShapeWork * static_cast<double>(totals[id].calls)) {
-      placed.nodes[id].fallback = {
-          placement::Reason::TakenForShapeArithmetic,
-          "real work that ONNX Runtime takes for shape arithmetic, since it reads only shapes and inputs"};
-    }
-  }
-  return placed;
-}
-
 class Profiler {
  public:
-  Profiler(backend::CudaBackend* gpu, const graph::Model& model, const ProfileOptions& options,
-           const Progress& progress)
-      : gpu_(gpu),
-        model_(model),
-        options_(options),
-        progress_(progress),
-        placed_(runtime::place(model, options.level, placement::Release::nearest(options.release))),
-        optimized_away_(find_optimized_away(model, placed_, options.level)) {}
+  Profiler(backend::CudaBackend* gpu, const Subject& subject, const Progress& progress)
+      : gpu_(gpu), subject_(subject), progress_(progress) {}
 
   report::Report profile_sweep() const {
-    runtime::InputRequest request = options_.inputs;
-    if (options_.swept_lengths.empty()) return profile_with_defaults(request, options_.self_check);
-    report::Report report;
-    report::Sweep sweep{options_.swept_dim, {}};
-    for (const int64_t& length : options_.swept_lengths) {
-      request.dims[options_.swept_dim] = length;
-      report = profile_with_defaults(request, options_.self_check && &length == &options_.swept_lengths.back());
-      sweep.points.push_back({length,
-                              {report.timing->latency.median,
-                               report.estimate ? std::optional(report.estimate->split.total) : std::nullopt}});
-    }
-    report.sweep = std::move(sweep);
-    return report;
+    return sweep(options_, [&](const runtime::InputRequest& request, bool is_last) {
+      return profile_with_defaults(request, options_.self_check && is_last);
+    });
   }
 
  private:
@@ -117,22 +61,12 @@ class Profiler {
       progress_("checking the outputs on the CPU (--no-check skips this)");
       report.self_check = check_against_cpu(executor, model_, placed_.graph(), inputs.feeds);
     }
-    report.notes = write_notes(report, measurement.trace.why_not_cupti);
+    std::ranges::move(notes_on_run(report, measurement.trace.why_not_cupti), std::back_inserter(report.notes));
     return report;
   }
 
   timeline::CudaNodeTime cuda_node_time() const {
     return gpu_ ? timeline::CudaNodeTime::OnGpu : timeline::CudaNodeTime::OnHost;
-  }
-
-  Breakdowns break_down(const Measurement& measurement) const {
-    const size_t copies = measurement.survey.copies.size();
-    Breakdowns times{timeline::break_down(measurement.typical_runs, placed_.nodes.size(), copies, cuda_node_time())};
-    if (gpu_) return times;
-    const std::array estimated{timeline::estimate(placed_.graph(), measurement.survey, times.measured.by_node,
-                                                  timeline::find_gpu(options_.estimated_gpu))};
-    times.estimated = timeline::break_down(estimated, placed_.nodes.size(), copies, timeline::CudaNodeTime::OnGpu);
-    return times;
   }
 
   report::Timing describe_timing(const Measurement& measurement, const timeline::Breakdown& time) const {
@@ -150,45 +84,51 @@ class Profiler {
   }
 
   report::Report interpret(const runtime::Inputs& inputs, const Measurement& measurement) const {
-    constexpr std::array kLevels{"none", "basic", "all"};
-    const timeline::Survey& survey = measurement.survey;
-    const Breakdowns times = break_down(measurement);
-    const std::vector<timeline::NodeTotals> totals = timeline::total_by_node(survey, placed_.graph());
-    const timeline::Breakdown& gpu_time = times.estimated ? *times.estimated : times.measured;
-    const Placement placed = with_data_on_cpu_marked(placed_, totals);
-    findings::Evidence evidence{placed,   survey,          totals,
-                                gpu_time, gpu_ != nullptr, gpu_ ? measurement.latency.median : gpu_time.total,
-                                {},       optimized_away_, gpu_ ? std::optional(measurement.busy_cores) : std::nullopt};
-
-    report::Report report{
-        .tool_version = version(),
-        .ort_release = placed_.release->name(),
-        .ort_library = runtime::onnxruntime_version(),
-        .level = kLevels.at(static_cast<size_t>(options_.level)),
-        .defaulted_dims = inputs.defaulted_dims,
-        .nodes = describe_nodes(placed, totals, times),
-        .copies = describe_copies(placed_.graph(), survey, times),
-        .timing = describe_timing(measurement, times.measured),
-        .spans = describe_run(placed_.graph(), survey, measurement.typical_runs[measurement.typical_runs.size() / 2],
-                              cuda_node_time())};
-    for (const runtime::Feed& feed : inputs.feeds) {
-      report.inputs.push_back({feed.name, std::string(name(feed.tensor.dtype)), feed.tensor.shape, feed.source});
-      evidence.inputs.push_back({feed.name, {feed.tensor.dtype, feed.tensor.shape}});
+    Observation seen{.survey = measurement.survey, .defaulted_dims = inputs.defaulted_dims};
+    timeline::add_read_backs(seen.survey, placed_.graph());
+    const timeline::Breakdown& measured = seen.times.measured.emplace(timeline::break_down(
+        measurement.typical_runs, placed_.nodes.size(), seen.survey.copies.size(), cuda_node_time()));
+    if (gpu_) {
+      seen.latency_us = measurement.latency.median;
+      seen.busy_cores = measurement.busy_cores;
+    } else {
+      const timeline::Gpu& card = timeline::find_gpu(options_.estimated_gpu);
+      seen.times.estimated = timeline::estimate(placed_.graph(), seen.survey, measured.by_node, card).time;
     }
-    if (!gpu_)
-      report.estimate = {std::string(timeline::find_gpu(options_.estimated_gpu).name), describe_split(gpu_time)};
-    report.findings = findings::find_all(evidence);
-    report.verdict = findings::verdict(evidence, report.findings);
+    for (const runtime::Feed& feed : inputs.feeds)
+      seen.inputs.push_back({feed.name, std::string(name(feed.tensor.dtype)), feed.tensor.shape, feed.source});
+
+    report::Report report = assemble(subject_, seen);
+    report.timing = describe_timing(measurement, measured);
+    report.spans = describe_run(placed_.graph(), seen.survey,
+                                measurement.typical_runs[measurement.typical_runs.size() / 2], cuda_node_time());
     return report;
   }
 
   backend::CudaBackend* gpu_;
-  const graph::Model& model_;
-  const ProfileOptions& options_;
+  const Subject& subject_;
   const Progress& progress_;
-  Placement placed_;
-  std::vector<graph::Node> optimized_away_;
+  const graph::Model& model_ = subject_.model;
+  const ProfileOptions& options_ = subject_.options;
+  const placement::Placement& placed_ = subject_.placement;
 };
+
+// Empty unless the model has an operator that only the user's own library can run.
+std::optional<report::Report> diagnose_if_custom(const Subject& subject) {
+  std::set<std::string> types;
+  for (graph::NodeId id = 0; id < subject.placement.nodes.size(); ++id) {
+    const std::optional<placement::Fallback>& fallback = subject.placement.nodes[id].fallback;
+    if (fallback && fallback->reason == placement::Reason::CustomOp)
+      types.insert(subject.placement.graph().node(id).op.qualified_type());
+  }
+  if (types.empty()) return std::nullopt;
+  report::Report report = diagnose_placed(subject);
+  report.notes.insert(report.notes.begin(),
+                      fmt::format("Warning: the model was not run, since ortdiag does not load custom operators ({}). "
+                                  "This is the report of `ortdiag diagnose`.",
+                                  listed({types.begin(), types.end()})));
+  return report;
+}
 
 // So that a mistake in the flags is reported before any long work.
 void validate(const graph::Model& model, const ProfileOptions& options) {
@@ -205,14 +145,14 @@ std::string version() { return ORTDIAG_VERSION; }
 report::Report profile_on(backend::CudaBackend* gpu, const graph::Model& model, const ProfileOptions& options,
                           const Progress& progress) {
   progress("placing the nodes");
-  return Profiler(gpu, model, options, progress).profile_sweep();
+  const Subject subject(model, options);
+  if (std::optional<report::Report> report = diagnose_if_custom(subject)) return std::move(*report);
+  return Profiler(gpu, subject, progress).profile_sweep();
 }
 
 report::Report profile(const graph::Model& model, const ProfileOptions& options, const Progress& progress) {
   validate(model, options);
-  runtime::load_onnxruntime(
-      options.ort_library.empty() ? runtime::library_folder() / "libonnxruntime.so" : options.ort_library,
-      options.threads);
+  load_library(options);
 
   std::unique_ptr<backend::CudaBackend> gpu;
   std::string why_no_gpu = "--device cpu";
@@ -225,7 +165,7 @@ report::Report profile(const graph::Model& model, const ProfileOptions& options,
       throw EnvironmentError("no GPU can be used: " + why_no_gpu + "; --device cpu gives an estimate");
   }
   report::Report report = profile_on(gpu.get(), model, options, progress);
-  if (!gpu)
+  if (!gpu && report.timing)
     report.notes.insert(report.notes.begin(),
                         fmt::format("No GPU ({}): the model ran on the CPU, and GPU times are estimates.", why_no_gpu));
   return report;

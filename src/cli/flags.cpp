@@ -1,5 +1,7 @@
 #include "flags.hpp"
 
+#include <cmath>
+
 #include "choice.hpp"
 #include "ortdiag/timeline/estimate.hpp"
 
@@ -31,10 +33,10 @@ void add_input_flags(CLI::App& app, InputFlags& inputs, analysis::ProfileOptions
   const auto repeatable = [&](const char* flag, std::vector<std::string>& values, const char* form, const char* help) {
     app.add_option(flag, values, help)->option_text(form)->allow_extra_args(false);
   };
-  repeatable("--dim", inputs.dims, "NAME=8", "Set an open dimension; NAME=1,8,32 profiles each length");
+  repeatable("--dim", inputs.dims, "NAME=8", "Set an open dimension; NAME=1,8,32 tries each length");
   repeatable("--shape", inputs.shapes, "INPUT=1x3x224x224", "Set an input's shape");
   repeatable("--input", inputs.files, "INPUT=FILE", "Read an input from a .npy or .pb file");
-  app.add_option("--seed", options.inputs.seed, "Seed of the generated inputs")->capture_default_str();
+  app.add_option("--seed", options.inputs.seed, "Seed of the inputs, if any are generated")->capture_default_str();
 }
 
 void add_run_flags(CLI::App& app, analysis::ProfileOptions& options) {
@@ -52,6 +54,8 @@ void add_run_flags(CLI::App& app, analysis::ProfileOptions& options) {
       ->capture_default_str();
   app.add_option("--budget", options.schedule.budget_seconds, "Seconds after which no further run starts")
       ->check(CLI::Range(0.0, 86400.0).description(""))
+      // No comparison is true of NaN, so it passes the range.
+      ->check([](const std::string& text) { return std::isnan(std::strtod(text.c_str(), nullptr)) ? "it must be a number" : ""; })
       ->capture_default_str();
   app.add_option("--threads", options.threads, "ONNX Runtime's intra_op_num_threads; 0 is one per core")
       ->check(CLI::Range(0, 1024).description(""))

@@ -87,6 +87,10 @@ class TerminalReport {
   }
 
   void latency() {
+    if (!report_.timing) {
+      page_.paragraph("Estimate  ", fmt::format("{} on {} (choose with --gpu); nothing was run", format_time(split_.total), report_.estimate->gpu));
+      return page_.paragraph("          ", describe_split());
+    }
     const Timing& timing = *report_.timing;
     const Latency& latency = timing.latency;
     const std::string figures =
@@ -111,12 +115,12 @@ class TerminalReport {
   void sweep() {
     if (!report_.sweep) return;
     std::vector<Page::Row> rows{{report_.sweep->dim, time_heading(), "items per second"}};
-    if (report_.estimate) rows[0].emplace_back("measured on the CPU");
+    if (report_.estimate && report_.timing) rows[0].emplace_back("measured on the CPU");
     for (const SweepPoint& point : report_.sweep->points) {
       const double time = ranked(point.latency);
       rows.push_back({std::to_string(point.length), format_time(time),
                       fmt::format("{:.1f}", static_cast<double>(point.length) * 1e6 / time)});
-      if (report_.estimate) rows.back().push_back(format_time(point.latency.measured.value_or(0)));
+      if (report_.estimate && report_.timing) rows.back().push_back(format_time(point.latency.measured.value_or(0)));
     }
     page_.blank_line();
     page_.table(rows, "<>>>");
@@ -167,7 +171,7 @@ class TerminalReport {
 
   std::string marked(const Node& node, const std::string& label) const {
     if (node.fallback) return label + " (CPU)";
-    return report_.timing->gpu && !node.builtin_kernel ? label + " (detour)" : label;
+    return report_.timing && report_.timing->gpu && !node.builtin_kernel ? label + " (detour)" : label;
   }
 
   void work_table(const char* title, const char* count_title, const std::vector<Tally>& tallies) {

@@ -39,6 +39,16 @@ constexpr double kMathEfficiency = 0.55;
 constexpr double kBlockGbps = 10;
 // An upload this small is staged without waiting for the stream.
 constexpr double kStagedUploadBytes = 64 * 1024;
+// A desktop CPU. Only convolutions and matrix products keep all its cores and vector units busy.
+constexpr double kCpuDispatch = 2;
+constexpr double kCpuProductGflops = 100;
+constexpr double kCpuOtherGflops = 1;
+constexpr double kCpuGbps = 10;
+
+double cpu_time(const Operation& op, const graph::Work& work) {
+  const double gflops = graph::is_convolution(op) || graph::is_matrix_product(op) ? kCpuProductGflops : kCpuOtherGflops;
+  return kCpuDispatch + std::max(work.flops / gflops, work.bytes / kCpuGbps) / 1e3;
+}
 
 double pageable_gbps(const Gpu& gpu) { return gpu.pcie_generation == 3 ? 5.5 : (gpu.pcie_generation == 4 ? 11 : 20); }
 
@@ -53,6 +63,7 @@ double size_of(const Shaped& tensor) {
 
 // The durations of the kernels that a node launches.
 std::vector<double> kernel_times(const Gpu& gpu, const graph::Node& node, const StepSize& size) {
+  if (!size.is_known) return {kShortestKernel};
   if (size.work.bytes == 0) return {};
   const auto streaming = [&](double bytes) { return bytes / (gpu.memory_gbps * kMemoryEfficiency * 1e3); };
   const double math = size.work.flops / (peak_tflops(gpu, node.op, size.first_input.dtype) * kMathEfficiency * 1e6);
@@ -74,16 +85,24 @@ std::vector<double> kernel_times(const Gpu& gpu, const graph::Node& node, const 
   return times;
 }
 
+// A step that stands for many trips of a loop takes as long as all of them.
 class Simulation {
  public:
   explicit Simulation(const Gpu& gpu) : gpu_(gpu) {}
 
-  void cuda_node(Step step, const std::vector<double>& kernels) {
+  void cuda_node(Step step, const graph::Node& node, const StepSize& size) {
     const double begin = host_;
-    host_ += kNodeDispatch;
-    for (const double duration : kernels) {
-      host_ += kLaunch;
-      queue(backend::ActivityKind::Kernel, duration);
+    const auto repeats = static_cast<double>(size.repeats);
+    host_ += kNodeDispatch * repeats;
+    for (const double duration : kernel_times(gpu_, node, size)) {
+      host_ += kLaunch * repeats;
+      queue(backend::ActivityKind::Kernel, duration * repeats);
+      launches_ += repeats;
+      if (size.is_known && nanoseconds(duration) < kShortKernel) short_launches_ += repeats;
+    }
+    if (reads_back(node.op)) {
+      queue(backend::ActivityKind::Download, kCopyLatency * repeats);
+      host_ = stream_;
     }
     step.kind = StepKind::CudaNode;
     add(step, begin);
@@ -91,24 +110,31 @@ class Simulation {
 
   void cpu_node(const Step& step, double duration) { add(step, std::exchange(host_, host_ + duration)); }
 
-  void copy(const Step& step, bool to_device, double bytes) {
+  void copy(const Step& step, bool to_device, const StepSize& size) {
     const double begin = host_;
-    host_ += kCopyLatency / 2;
+    const auto repeats = static_cast<double>(size.repeats);
+    host_ += kCopyLatency / 2 * repeats;
     queue(to_device ? backend::ActivityKind::Upload : backend::ActivityKind::Download,
-          kShortestKernel + bytes / (pageable_gbps(gpu_) * 1e3));
-    if (!to_device || bytes > kStagedUploadBytes) host_ = stream_ + kCopyLatency / 2;
+          (kShortestKernel + size.work.bytes / (pageable_gbps(gpu_) * 1e3)) * repeats);
+    if (!to_device || size.work.bytes > kStagedUploadBytes) host_ = stream_ + kCopyLatency / 2 * repeats;
     add(step, begin);
   }
 
   void wait(const Step& step) { add(step, std::exchange(host_, std::max(host_, stream_))); }
 
-  Run finish() && {
+  Estimate finish(size_t node_count, size_t copy_count) && {
     run_.end = nanoseconds(std::max(host_, stream_));
-    return std::move(run_);
+    Breakdown time = break_down(std::span(&run_, 1), node_count, copy_count, CudaNodeTime::OnGpu);
+    time.launches = launches_;
+    time.short_launches = short_launches_;
+    return {std::move(run_), std::move(time)};
   }
 
  private:
-  static Nanoseconds nanoseconds(double microseconds) { return static_cast<Nanoseconds>(microseconds * 1e3); }
+  static Nanoseconds nanoseconds(double microseconds) {
+    constexpr double kLongest = 4e18;
+    return static_cast<Nanoseconds>(std::min(microseconds * 1e3, kLongest));
+  }
 
   void queue(backend::ActivityKind kind, double duration) {
     const double begin = std::max(stream_, host_);
@@ -125,6 +151,8 @@ class Simulation {
   const Gpu& gpu_;
   double host_ = 0;
   double stream_ = 0;
+  double launches_ = 0;
+  double short_launches_ = 0;
   Run run_;
 };
 
@@ -141,7 +169,7 @@ const Gpu& find_gpu(std::string_view key) {
       fmt::format("there are no figures for the GPU '{}'; choose the nearest of {}", key, listed(keys, keys.size())));
 }
 
-Run estimate(const graph::Graph& graph, const Survey& survey, std::span<const double> measured_us_by_node,
+Estimate estimate(const graph::Graph& graph, const Survey& survey, std::span<const double> measured_us_by_node,
              const Gpu& gpu) {
   std::vector<double> calls(graph.nodes().size());
   for (const Step& step : survey.run.steps) {
@@ -150,17 +178,18 @@ Run estimate(const graph::Graph& graph, const Survey& survey, std::span<const do
   Simulation simulation(gpu);
   for (size_t i = 0; i < survey.run.steps.size(); ++i) {
     const Step& step = survey.run.steps[i];
+    const StepSize& size = survey.sizes[i];
     if (step.kind == StepKind::Wait) {
       simulation.wait(step);
     } else if (step.kind == StepKind::Copy && step.copy) {
-      simulation.copy(step, survey.copies[*step.copy].to_device, survey.sizes[i].work.bytes);
+      simulation.copy(step, survey.copies[*step.copy].to_device, size);
     } else if (step.kind == StepKind::CpuNode && step.node) {
-      simulation.cpu_node(step, measured_us_by_node[*step.node] / calls[*step.node]);
+      simulation.cpu_node(step, measured_us_by_node.empty() ? cpu_time(graph.node(*step.node).op, size.work) * static_cast<double>(size.repeats) : measured_us_by_node[*step.node] / calls[*step.node]);
     } else if (step.node) {
-      simulation.cuda_node(step, kernel_times(gpu, graph.node(*step.node), survey.sizes[i]));
+      simulation.cuda_node(step, graph.node(*step.node), size);
     }
   }
-  return std::move(simulation).finish();
+  return std::move(simulation).finish(graph.nodes().size(), survey.copies.size());
 }
 
 }  // namespace ortdiag::timeline

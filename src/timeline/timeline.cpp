@@ -1,6 +1,7 @@
 #include "ortdiag/timeline/timeline.hpp"
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 namespace ortdiag::timeline {
@@ -32,11 +33,48 @@ std::vector<NodeTotals> total_by_node(const Survey& survey, const graph::Graph& 
     // The provider's steps on behalf of control flow are not calls of it.
     if (!step.node || (graph.node(*step.node).has_subgraphs() && !step.seen_by_profiler)) continue;
     NodeTotals& node = totals[*step.node];
-    if (node.calls++ == 0) node.output = survey.sizes[i].first_output;
-    node.work.flops += survey.sizes[i].work.flops;
-    node.work.bytes += survey.sizes[i].work.bytes;
+    const StepSize& size = survey.sizes[i];
+    if (node.calls == 0) node.output = size.first_output;
+    node.calls += size.repeats;
+    node.work.flops += size.work.flops * static_cast<double>(size.repeats);
+    node.work.bytes += size.work.bytes * static_cast<double>(size.repeats);
+    node.is_work_known = node.is_work_known && size.is_known;
+  }
+  for (NodeId id = 0; id < totals.size(); ++id) {
+    if (const std::optional<NodeId> parent = graph.node(id).parent)
+      totals[id].is_count_known = totals[*parent].is_count_known && !std::ranges::binary_search(survey.guessed, *parent);
   }
   return totals;
+}
+
+bool is_count_known(const Survey& survey, const std::vector<NodeTotals>& totals, const Copy& copy) {
+  return !copy.node || (totals[*copy.node].is_count_known && !std::ranges::binary_search(survey.guessed, *copy.node));
+}
+
+std::optional<NodeId> repeating_loop(const graph::Graph& graph, const Copy& copy) {
+  if (!copy.node) return std::nullopt;
+  const graph::Node& maker = graph.node(*copy.node);
+  return maker.has_subgraphs() && !maker.op.is("If") ? copy.node : graph.enclosing_loop(*copy.node);
+}
+
+bool reads_back(const Operation& op) { return op.is("NonZero") || op.is("Compress") || op.is("NonMaxSuppression"); }
+
+void add_read_backs(Survey& survey, const graph::Graph& graph) {
+  std::map<NodeId, int64_t> calls;
+  for (size_t i = 0; i < survey.run.steps.size(); ++i) {
+    const Step& step = survey.run.steps[i];
+    if (step.node && step.kind != StepKind::CpuNode && reads_back(graph.node(*step.node).op))
+      calls[*step.node] += survey.sizes[i].repeats;
+  }
+  for (const auto& [id, count] : calls) {
+    // NonMaxSuppression reads back several times, depending on the data.
+    const auto bytes = graph.node(id).op.is("NonMaxSuppression") ? std::nullopt : std::optional(sizeof(int32_t));
+    survey.copies.push_back({std::nullopt, CopyKind::Implicit, false, id, bytes, bytes.value_or(0) * count, count});
+  }
+}
+
+bool is_read_back(const graph::Graph& graph, const Copy& copy) {
+  return copy.kind == CopyKind::Implicit && copy.node && reads_back(graph.node(*copy.node).op);
 }
 
 void add_cpu_nodes(Run& run, const Survey& survey) {

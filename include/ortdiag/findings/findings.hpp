@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "ortdiag/placement/placement.hpp"
+#include "ortdiag/findings/causes.hpp"
+#include "ortdiag/graph/shapes.hpp"
 #include "ortdiag/timeline/breakdown.hpp"
 
 namespace ortdiag::findings {
@@ -29,6 +30,9 @@ struct Endpoint {
 // All that a finding may draw on. Its times are a GPU's, measured or estimated; never the host back end's.
 struct Evidence {
   const placement::Placement& placement;
+  const graph::Graph& original;
+  const graph::Shapes& shapes;  // Symbolic, for the placed graph.
+  const Causes& causes;
   const timeline::Survey& survey;
   const std::vector<timeline::NodeTotals>& totals;
   const timeline::Breakdown& time;

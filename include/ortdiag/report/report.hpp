@@ -16,6 +16,7 @@ struct Input {
   std::string dtype;
   Shape shape;
   std::string values;
+  bool is_shape_known = true;
 };
 
 // Microseconds per run: as the engine measured it, and as estimated for a GPU where there was none.
@@ -36,6 +37,8 @@ struct Node {
   graph::Work work;
   Times time;
   std::map<std::string, double> kernels;
+  bool is_count_known = true;  // Without a run, `calls` may be a guess,
+  bool is_work_known = true;  // and `work` incomplete.
   std::string provider;  // Only in an imported profile, which may name others than CUDA and the CPU.
 };
 

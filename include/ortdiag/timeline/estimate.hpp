@@ -2,7 +2,7 @@
 #include <span>
 #include <string_view>
 
-#include "ortdiag/timeline/timeline.hpp"
+#include "ortdiag/timeline/breakdown.hpp"
 
 namespace ortdiag::timeline {
 
@@ -21,8 +21,13 @@ std::span<const Gpu> known_gpus();
 // Throws InputError, listing the known ones.
 const Gpu& find_gpu(std::string_view key);
 
-// The surveyed run as it might go on that card. CPU nodes keep the times that they have in `measured`.
-Run estimate(const graph::Graph& graph, const Survey& survey, std::span<const double> measured_us_by_node,
+struct Estimate {
+  Run run;
+  Breakdown time;
+};
+
+// The surveyed run as it might go on that card. CPU nodes keep their measured times, unless that list is empty.
+Estimate estimate(const graph::Graph& graph, const Survey& survey, std::span<const double> measured_us_by_node,
              const Gpu& gpu);
 
 }  // namespace ortdiag::timeline

@@ -45,7 +45,7 @@ struct Copy {
   std::optional<std::string> tensor;
   CopyKind kind = CopyKind::Internal;
   bool to_device = false;
-  std::optional<NodeId> node;   // The Memcpy node, or the If, Loop or Scan that makes it.
+  std::optional<NodeId> node;   // The Memcpy node, or the control flow or kernel that makes it.
   std::optional<size_t> bytes;  // Of the largest single copy. Unknown if it never ran.
   size_t total_bytes = 0;
   int64_t count = 0;
@@ -61,6 +61,8 @@ struct StepSize {
   graph::Work work;
   Shaped first_input;
   Shaped first_output;
+  int64_t repeats = 1;  // Without a run, one step stands for every trip of its loop,
+  bool is_known = true;  // and its sizes may depend on the data.
 };
 
 // A run observed in detail, which later runs on the same inputs repeat step for step.
@@ -68,6 +70,7 @@ struct Survey {
   Run run;
   std::vector<StepSize> sizes;  // One for each step.
   std::vector<Copy> copies;
+  std::vector<NodeId> guessed;  // Without a run: the control flow whose branch or trips the data decides. Ascending.
 };
 
 // A node's totals over a run.
@@ -75,8 +78,20 @@ struct NodeTotals {
   int64_t calls = 0;
   graph::Work work;
   Shaped output;  // The first, at its first call.
+  bool is_count_known = true;
+  bool is_work_known = true;
 };
 std::vector<NodeTotals> total_by_node(const Survey& survey, const graph::Graph& graph);
+
+bool is_count_known(const Survey& survey, const std::vector<NodeTotals>& totals, const Copy& copy);
+// The innermost Loop or Scan on each trip of which the copy is made.
+std::optional<NodeId> repeating_loop(const graph::Graph& graph, const Copy& copy);
+
+// Whether ONNX Runtime's CUDA kernel waits for the GPU and reads a count back, to size its result.
+bool reads_back(const Operation& op);
+// Lists those as implicit copies. They have no steps of their own.
+void add_read_backs(Survey& survey, const graph::Graph& graph);
+bool is_read_back(const graph::Graph& graph, const Copy& copy);
 
 // Completes a run in which only the provider's own steps were recorded. The CPU nodes that the survey saw between
 // two of them share the gap between those, in the survey's proportions.

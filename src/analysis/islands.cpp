@@ -1,0 +1,64 @@
+#include "islands.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "describe_copies.hpp"
+
+namespace ortdiag::analysis {
+namespace {
+
+using graph::NodeId;
+
+// Report::nodes leaves the Memcpy nodes out.
+std::vector<size_t> report_indices(const graph::Graph& graph) {
+  std::vector<size_t> indices;
+  size_t next = 0;
+  for (const graph::Node& node : graph.nodes()) indices.push_back(placement::is_memcpy(node.op) ? next : next++);
+  return indices;
+}
+
+}  // namespace
+
+std::vector<report::Island> find_islands(const placement::Placement& placement,
+                                         std::span<const timeline::Copy> copies) {
+  const graph::Graph& graph = placement.graph();
+  const std::vector<size_t> index = report_indices(graph);
+  std::vector<std::optional<size_t>> copy_at(placement.nodes.size());
+  for (size_t i = 0; i < copies.size(); ++i) {
+    if (copies[i].kind == timeline::CopyKind::Internal && copies[i].node) copy_at[*copies[i].node] = i;
+  }
+
+  std::vector<report::Island> islands;
+  std::vector<bool> is_taken(placement.nodes.size());
+  for (NodeId first = 0; first < placement.nodes.size(); ++first) {
+    if (is_taken[first] || placement.nodes[first].on_cuda()) continue;
+    is_taken[first] = true;
+    std::vector<NodeId> members{first};
+    std::set<size_t> around;
+    std::set<std::pair<size_t, size_t>> edges;
+    for (size_t next = 0; next < members.size(); ++next) {
+      const NodeId id = members[next];
+      for (const NodeId other : findings::neighbours(graph, id)) {
+        if (copy_at[other]) around.insert(*copy_at[other]);
+        if (is_taken[other] || placement.nodes[other].on_cuda()) continue;
+        is_taken[other] = true;
+        members.push_back(other);
+      }
+      for (const std::string& input : graph.node(id).inputs) {
+        if (const auto producer = real_producer(graph, input)) edges.emplace(index[*producer], index[id]);
+      }
+      for (const std::string& output : graph.node(id).outputs) {
+        for (const NodeId reader : real_readers(graph, output)) edges.emplace(index[id], index[reader]);
+      }
+    }
+    std::ranges::sort(members);
+    const bool only_shapes =
+        std::ranges::all_of(members, [&](NodeId id) { return placement.nodes[id].is_shape_arithmetic(); });
+    for (NodeId& id : members) id = index[id];
+    islands.push_back({members, {around.begin(), around.end()}, {edges.begin(), edges.end()}, only_shapes});
+  }
+  return islands;
+}
+
+}  // namespace ortdiag::analysis

@@ -1,0 +1,9 @@
+#pragma once
+#include "ortdiag/report/report.hpp"
+
+namespace ortdiag::analysis {
+
+// In the order of their first nodes.
+std::vector<report::Island> find_islands(const placement::Placement& placement, std::span<const timeline::Copy> copies);
+
+}  // namespace ortdiag::analysis

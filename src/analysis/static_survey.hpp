@@ -1,0 +1,12 @@
+#pragma once
+#include "ortdiag/graph/shapes.hpp"
+#include "ortdiag/placement/placement.hpp"
+#include "ortdiag/timeline/timeline.hpp"
+
+namespace ortdiag::analysis {
+
+// The steps and copies that a run would have, without times. A loop's body is listed once, with its repeats.
+timeline::Survey survey_statically(const placement::Placement& placement, const graph::Shapes& shapes,
+                                   bool io_on_host);
+
+}  // namespace ortdiag::analysis

@@ -1,0 +1,54 @@
+#include "ortdiag/findings/causes.hpp"
+
+namespace ortdiag::findings {
+namespace {
+
+using graph::NodeId;
+using placement::Reason;
+
+bool is_consequence(const placement::PlacedNode& node) {
+  return node.fallback &&
+         (node.fallback->reason == Reason::InsertedCast || node.fallback->reason == Reason::CpuOptimization);
+}
+
+}  // namespace
+
+std::vector<NodeId> neighbours(const graph::Graph& graph, NodeId id) {
+  std::vector<NodeId> found;
+  for (const std::string& input : graph.node(id).inputs) {
+    if (const auto producer = graph.producer(input)) found.push_back(*producer);
+  }
+  for (const std::string& output : graph.node(id).outputs) {
+    for (const graph::Use& use : graph.uses(output)) found.push_back(use.node);
+  }
+  return found;
+}
+
+Causes::Causes(const placement::Placement& placement) : fallbacks_(placement.nodes.size()) {
+  const graph::Graph& graph = placement.graph();
+  std::vector<NodeId> reached;
+  for (NodeId id = 0; id < fallbacks_.size(); ++id) {
+    const placement::PlacedNode& node = placement.nodes[id];
+    if (node.on_cuda() || node.is_shape_arithmetic() || is_consequence(node)) continue;
+    fallbacks_[id] = id;
+    reached.push_back(id);
+  }
+  for (size_t next = 0; next < reached.size(); ++next) {
+    for (const NodeId other : neighbours(graph, reached[next])) {
+      if (fallbacks_[other] || !is_consequence(placement.nodes[other])) continue;
+      fallbacks_[other] = fallbacks_[reached[next]];
+      reached.push_back(other);
+    }
+  }
+  for (NodeId id = 0; id < fallbacks_.size(); ++id) {
+    if (!fallbacks_[id] && is_consequence(placement.nodes[id])) fallbacks_[id] = id;
+  }
+  for (NodeId id = 0; id < fallbacks_.size(); ++id) {
+    if (!placement::is_memcpy(graph.node(id).op)) continue;
+    for (const NodeId other : neighbours(graph, id)) {
+      if (!fallbacks_[id] && !placement.nodes[other].on_cuda()) fallbacks_[id] = fallbacks_[other];
+    }
+  }
+}
+
+}  // namespace ortdiag::findings
