@@ -25,10 +25,8 @@ add_dependencies(ortdiag_runtime ortdiag_provider)
 add_executable(ortdiag main.cpp)
 target_link_libraries(ortdiag PRIVATE ortdiag_cli)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS placement/tables/1.30.tsv)
-file(READ placement/tables/1.30.tsv kernel_table)
-file(CONFIGURE OUTPUT generated/kernel_table.inc CONTENT "R\"(@kernel_table@)\"" @ONLY)
-target_include_directories(ortdiag_placement PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+include(${PROJECT_SOURCE_DIR}/cmake/kernel_tables.cmake)
+ortdiag_embed_kernel_tables(ortdiag_placement)
 
 if(ORTDIAG_HAS_CUDA)
   add_subdirectory(cuda)

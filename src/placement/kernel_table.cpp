@@ -2,45 +2,39 @@
 
 #include <algorithm>
 #include <climits>
-#include <ranges>
 
 namespace ortdiag::placement {
 namespace {
 
-// tables/1.30.tsv, which tools/add_release.py writes. Each line has a domain, an op type, two versions, the host
-// inputs, the host outputs, and then type constraints.
-constexpr std::string_view kTable =
-#include "kernel_table.inc"
-    ;
-
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
-  return parts;
-}
-
-std::vector<size_t> indices(std::string_view text) {
-  std::vector<size_t> numbers;
-  for (const std::string& number : split(text, ',')) numbers.push_back(std::stoul(number));
-  return numbers;
-}
-
-KernelDef parse_row(std::string_view line) {
-  const std::vector<std::string> fields = split(line, '\t');
-  KernelDef kernel{fields[0],          fields[1],         std::stoi(fields[2]), std::stoi(fields[3]),
-                   indices(fields[4]), indices(fields[5])};
-  for (const std::string& field : fields | std::views::drop(6)) {
-    const size_t equals = field.find('=');
-    kernel.constraints.push_back({field.substr(0, equals), split(field.substr(equals + 1), ',')});
-  }
-  return kernel;
-}
-
-std::pair<std::string_view, std::string_view> operator_of(const KernelDef& kernel) {
-  return {kernel.domain, kernel.op_type};
-}
+static_assert(kDTypeCount <= 32);
+uint32_t bit_of(DType dtype) { return 1U << static_cast<unsigned>(dtype); }
 
 }  // namespace
+
+void TypeSet::add(ValueType type) { masks_.at(static_cast<size_t>(type.container)) |= bit_of(type.dtype); }
+
+void TypeSet::add(const TypeSet& types) {
+  for (size_t i = 0; i < masks_.size(); ++i) masks_[i] |= types.masks_[i];
+}
+
+bool TypeSet::allows(ValueType type) const {
+  const bool any_element = type.dtype == DType::Undefined || type.container == Container::Other;
+  const auto fits = [&](uint32_t mask) { return (any_element ? mask : mask & bit_of(type.dtype)) != 0; };
+  return type.container == Container::Unknown ? std::ranges::any_of(masks_, fits)
+                                              : fits(masks_[static_cast<size_t>(type.container)]);
+}
+
+std::vector<DType> TypeSet::elements(Container container) const {
+  std::vector<DType> dtypes;
+  for (int number = 1; number < kDTypeCount && container != Container::Other; ++number) {
+    if (allows({dtype_from_onnx(number), container})) dtypes.push_back(dtype_from_onnx(number));
+  }
+  return dtypes;
+}
+
+bool TypeSet::has_only_tensors() const {
+  return std::ranges::all_of(std::span(masks_).subspan(1), [](uint32_t mask) { return mask == 0; });
+}
 
 bool KernelDef::serves(int since_version) const {
   // An open range promises nothing about later revisions.
@@ -48,23 +42,7 @@ bool KernelDef::serves(int since_version) const {
          (last_version != INT_MAX && since_version > first_version && since_version <= last_version);
 }
 
-const Release& Release::nearest(std::string_view /*version*/) {
-  static const Release only = [] {
-    Release release;
-    release.name_ = kDefaultRelease;
-    for (const std::string& line : split(kTable, '\n')) {
-      if (!line.empty()) release.kernels_.push_back(parse_row(line));
-    }
-    std::ranges::stable_sort(release.kernels_, {}, operator_of);
-    return release;
-  }();
-  return only;
-}
-
-std::vector<std::string> Release::names() { return {std::string(kDefaultRelease)}; }
-
-std::span<const KernelDef> Release::cuda_kernels(std::string_view domain, std::string_view op_type) const {
-  return std::ranges::equal_range(kernels_, std::pair(domain, op_type), {}, operator_of);
-}
+bool KernelDef::reads_on_host(size_t input) const { return std::ranges::count(host_inputs, input) > 0; }
+bool KernelDef::writes_on_host(size_t output) const { return std::ranges::count(host_outputs, output) > 0; }
 
 }  // namespace ortdiag::placement

@@ -19,6 +19,15 @@ std::string name_before_copies(const graph::Graph& placed, const std::string& te
 
 }  // namespace
 
+std::vector<std::string> Placement::unknown_operators() const {
+  std::set<std::string> types;
+  for (graph::NodeId id = 0; id < nodes.size(); ++id) {
+    if (nodes[id].fallback && nodes[id].fallback->reason == Reason::CustomOp)
+      types.insert(graph().node(id).op.qualified_type());
+  }
+  return {types.begin(), types.end()};
+}
+
 bool is_memcpy(const Operation& op) { return op.is("MemcpyToHost") || op.is("MemcpyFromHost"); }
 
 std::string copied_tensor(const graph::Node& memcpy) {

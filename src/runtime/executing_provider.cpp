@@ -136,7 +136,11 @@ struct ExecutingProvider::Helpers : OrtLoopKernelHelper, OrtScanKernelHelper {
 };
 
 ExecutingProvider::ExecutingProvider(const placement::Placement& placement, backend::Backend& backend)
-    : placement_(placement), backend_(backend), host_(make_host_backend()), recorder_(backend) {}
+    : Provider(*placement.release),
+      placement_(placement),
+      backend_(backend),
+      host_(make_host_backend()),
+      recorder_(backend) {}
 
 ExecutingProvider::~ExecutingProvider() = default;
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "ortdiag/placement/kernel_table.hpp"
 #include "provider.hpp"
 
 namespace ortdiag::runtime {
@@ -9,12 +8,11 @@ namespace {
 // Empty if the constraint allows a sequence or an optional, which the plugin API cannot state.
 std::vector<const OrtDataType*> tensor_types(const placement::TypeConstraint& constraint) {
   std::vector<const OrtDataType*> types;
-  for (const std::string& type_name : constraint.types) {
-    const std::optional<DType> dtype = dtype_from_name(type_name);
-    if (!dtype) return {};
+  if (!constraint.types.has_only_tensors()) return types;
+  for (const DType dtype : constraint.types.elements(placement::Container::Tensor)) {
     const OrtDataType* type = nullptr;
     // An older library does not know the newest types, and cannot load a model that uses them.
-    if (Ort::Status(Ort::GetEpApi().GetTensorDataType(static_cast<ONNXTensorElementDataType>(*dtype), &type)).IsOK()) {
+    if (Ort::Status(Ort::GetEpApi().GetTensorDataType(static_cast<ONNXTensorElementDataType>(dtype), &type)).IsOK()) {
       types.push_back(type);
     }
   }
@@ -30,7 +28,7 @@ OrtStatus* create_kernel(void* state, const OrtKernelInfo* info, OrtKernelImpl**
 
 Ort::KernelRegistry make_kernel_registry(Provider& provider) {
   Ort::KernelRegistry registry;
-  for (const placement::KernelDef& kernel : placement::Release::nearest().cuda_kernels()) {
+  for (const placement::KernelDef& kernel : provider.ort_release().cuda_kernels()) {
     Ort::KernelDefBuilder builder;
     builder.SetOperatorType(kernel.op_type.c_str())
         .SetDomain(kernel.domain.c_str())

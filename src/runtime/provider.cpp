@@ -159,7 +159,7 @@ struct Provider::Plugin : Ep {
   using Ep::Ep;
 };
 
-Provider::Provider() : plugin_(std::make_unique<Plugin>(this)) {}
+Provider::Provider(const placement::Release& release) : release_(release), plugin_(std::make_unique<Plugin>(this)) {}
 Provider::~Provider() = default;
 
 Ort::Session Provider::open_session(const std::string& model_bytes, Ort::SessionOptions& options) {

@@ -4,6 +4,7 @@
 
 #include "ort.hpp"
 #include "ortdiag/core/operation.hpp"
+#include "ortdiag/placement/kernel_table.hpp"
 
 namespace ortdiag::runtime {
 
@@ -12,11 +13,12 @@ constexpr const char* kProviderName = "CUDAExecutionProvider";
 // A plugin provider under the CUDA provider's name, with its kernel table. It serves one session, and must outlive it.
 class Provider {
  public:
-  Provider();
+  explicit Provider(const placement::Release& release);
   Provider(const Provider&) = delete;
   Provider& operator=(const Provider&) = delete;
   virtual ~Provider();
 
+  const placement::Release& ort_release() const { return release_; }
   Ort::Session open_session(const std::string& model_bytes, Ort::SessionOptions& options);
 
   virtual void claim_nodes(Ort::ConstGraph graph, OrtEpGraphSupportInfo* support) = 0;
@@ -46,6 +48,7 @@ class Provider {
 
  private:
   struct Plugin;
+  const placement::Release& release_;
   std::unique_ptr<Plugin> plugin_;
   std::exception_ptr failure_;
 };

@@ -1,17 +1,51 @@
 #pragma once
+#include <array>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "ortdiag/core/dtype.hpp"
+
 namespace ortdiag::placement {
+
+// Other is a map or a sparse tensor.
+enum class Container : uint8_t { Tensor, Sequence, Optional, OptionalSequence, Other, Unknown };
+
+struct ValueType {
+  DType dtype = DType::Undefined;
+  Container container = Container::Tensor;
+
+  bool operator==(const ValueType&) const = default;
+};
+
+class TypeSet {
+ public:
+  void add(ValueType type);
+  void add(const TypeSet& types);
+  // What is not known about a type is taken to fit.
+  bool allows(ValueType type) const;
+  std::vector<DType> elements(Container container) const;
+  bool has_only_tensors() const;
+
+ private:
+  std::array<uint32_t, static_cast<size_t>(Container::Unknown)> masks_{};
+};
+
+struct Position {
+  bool is_output = false;
+  size_t index = 0;
+
+  bool operator==(const Position&) const = default;
+};
 
 struct TypeConstraint {
   std::string name;
-  std::vector<std::string> types;  // "float" for a tensor, "seq(tensor(float))" for anything else.
+  std::vector<Position> arguments;  // It is tested on the first of these that a node has.
+  TypeSet types;
 };
 
-// One kernel of ONNX Runtime's CUDA provider.
+// One kernel of one of ONNX Runtime's providers.
 struct KernelDef {
   std::string domain;
   std::string op_type;
@@ -23,11 +57,13 @@ struct KernelDef {
 
   // Whether it serves the revision of its operator that came with that opset.
   bool serves(int since_version) const;
+  bool reads_on_host(size_t input) const;
+  bool writes_on_host(size_t output) const;
 };
 
 constexpr std::string_view kDefaultRelease = "1.30";
 
-// A release of ONNX Runtime whose kernel table is built in.
+// A release of ONNX Runtime whose kernel tables are built in.
 class Release {
  public:
   // Reads "1.22" or "1.22.1". One that has no table gives the nearest that has. Throws InputError for other text.
@@ -36,12 +72,25 @@ class Release {
   static std::vector<std::string> names();
 
   const std::string& name() const { return name_; }
-  std::span<const KernelDef> cuda_kernels() const { return kernels_; }
+  // 22 for release 1.22.
+  int number() const { return number_; }
+  // It refuses a model that is newer than either.
+  int newest_opset() const { return newest_opset_; }
+  int newest_ir_version() const { return newest_ir_version_; }
+
+  std::span<const KernelDef> cuda_kernels() const { return cuda_kernels_; }
   std::span<const KernelDef> cuda_kernels(std::string_view domain, std::string_view op_type) const;
+  std::span<const KernelDef> cpu_kernels(std::string_view domain, std::string_view op_type) const;
 
  private:
+  explicit Release(int number);
+
   std::string name_;
-  std::vector<KernelDef> kernels_;
+  int number_;
+  int newest_opset_ = 0;
+  int newest_ir_version_ = 0;
+  std::vector<KernelDef> cuda_kernels_;
+  std::vector<KernelDef> cpu_kernels_;
 };
 
 }  // namespace ortdiag::placement

@@ -32,6 +32,8 @@ struct Placement {
   std::vector<std::string> notes;  // What was guessed or left out, for the reader of a report.
 
   const graph::Graph& graph() const { return model.graph(); }
+  // The custom operators that ONNX Runtime does not know, as "domain.Op". A model that has any cannot be run.
+  std::vector<std::string> unknown_operators() const;
 };
 
 bool is_memcpy(const Operation& op);

@@ -29,5 +29,7 @@ Prediction predict(const graph::Graph& graph, const graph::Shapes& shapes, const
 
 // Why CUDA cannot take such a node, whatever its neighbours. Empty if it can. The opset is the model's.
 std::optional<Fallback> find_obstacle(const TypedOperation& operation, const Release& release);
+// The oldest release after `release` whose CUDA provider takes such a node. Null if none does.
+const Release* first_release_to_take(const TypedOperation& operation, const Release& release);
 
 }  // namespace ortdiag::placement

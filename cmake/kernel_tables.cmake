@@ -1,0 +1,10 @@
+# Builds each table that tools/add_release.py writes into a target, as the string literal in NAME_table.inc.
+function(ortdiag_embed_kernel_tables target)
+  foreach(name cuda cpu limits)
+    set(source ${PROJECT_SOURCE_DIR}/src/placement/tables/${name}.tsv)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+    file(READ ${source} table)
+    file(CONFIGURE OUTPUT generated/${name}_table.inc CONTENT "R\"(@table@)\"" @ONLY)
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()
