@@ -7,8 +7,9 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 
+#include "janitor.hpp"
+#include "ortdiag/core/atomic_file.hpp"
 #include "ortdiag/core/error.hpp"
 
 namespace ortdiag {
@@ -36,18 +37,9 @@ MappedFile::MappedFile(const fs::path& path) {
 MappedFile::~MappedFile() { munmap(const_cast<char*>(bytes_.data()), bytes_.size()); }
 
 void write_atomically(const fs::path& path, std::string_view content) {
-  // A rename would replace a device or a pipe, such as /dev/null, rather than write to it.
-  const bool in_place = fs::exists(path) && !fs::is_regular_file(path);
-  const fs::path target = in_place ? path : fs::weakly_canonical(path);
-  const fs::path draft = in_place ? target : fs::path(fmt::format("{}.{}.tmp", target.string(), getpid()));
-
-  std::ofstream file(draft, std::ios::binary);
-  file << content;
-  file.close();
-  if (file && (in_place || std::rename(draft.c_str(), target.c_str()) == 0)) return;
-  const std::string why = std::strerror(errno);
-  if (!in_place) unlink(draft.c_str());
-  throw EnvironmentError(fmt::format("cannot write {}: {}; choose another place", path.string(), why));
+  AtomicFile file(path);
+  file.append(content);
+  file.commit();
 }
 
 TemporaryFolder::TemporaryFolder() {
@@ -56,12 +48,11 @@ TemporaryFolder::TemporaryFolder() {
   if (error || !mkdtemp(pattern.data())) {
     throw EnvironmentError("cannot make a temporary folder; set TMPDIR to a writable one");
   }
-  path_ = pattern;
+  janitor_ = std::make_unique<Janitor>(pattern);
 }
 
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
+TemporaryFolder::~TemporaryFolder() = default;
+
+const fs::path& TemporaryFolder::path() const { return janitor_->path(); }
 
 }  // namespace ortdiag

@@ -31,6 +31,7 @@ Device::Device(const backend::CudaOptions& options) : options_(options) {
   const cudaDeviceProp properties = first_gpu();
   name_ = properties.name;
   multiprocessors_ = properties.multiProcessorCount;
+  memory_bytes_ = properties.totalGlobalMem;
   stream_ = make_owned<decltype(stream_)>("cudaStreamCreate", cudaStreamCreateWithFlags, cudaStreamNonBlocking);
   cudnn_ = make_owned<decltype(cudnn_)>("cudnnCreate", cudnnCreate);
   cublas_ = make_owned<decltype(cublas_)>("cublasCreate", cublasCreate);

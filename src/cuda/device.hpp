@@ -15,6 +15,7 @@ class Device {
   const backend::CudaOptions& options() const { return options_; }
   const std::string& name() const { return name_; }
   int multiprocessors() const { return multiprocessors_; }
+  size_t memory_bytes() const { return memory_bytes_; }
   cudaStream_t stream() const { return stream_.get(); }
   cudnnHandle_t cudnn() const { return cudnn_.get(); }
   cublasHandle_t cublas() const { return cublas_.get(); }
@@ -32,6 +33,7 @@ class Device {
   backend::CudaOptions options_;
   std::string name_;
   int multiprocessors_ = 0;
+  size_t memory_bytes_ = 0;
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   CachingAllocator allocator_;
   Owned<cudnnHandle_t, cudnnDestroy> cudnn_;

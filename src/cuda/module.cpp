@@ -42,6 +42,7 @@ class Gpu : public backend::CudaBackend {
   explicit Gpu(const backend::CudaOptions& options) : device_(options) {}
 
   std::string device_name() const override { return device_.name(); }
+  size_t memory_bytes() const override { return device_.memory_bytes(); }
 
   std::string library_versions() const override {
     int cuda = 0;

@@ -1,6 +1,5 @@
 #include "ortdiag/graph/model.hpp"
 
-#include <onnx/defs/parser.h>
 #include <onnx/defs/schema.h>
 #include <onnx/inliner/inliner.h>
 
@@ -9,26 +8,19 @@
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
 #include "proto.hpp"
+#include "loading.hpp"
 #include "unique_names.hpp"
+#include "walk.hpp"
 
 namespace ortdiag::graph {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::shared_ptr<onnx::ModelProto> parse_text(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  auto model = std::make_shared<onnx::ModelProto>();
-  std::string problem;
-  try {
-    if (const auto status = onnx::OnnxParser::Parse(*model, std::string(text).c_str()); !status.IsOK())
-      problem = status.ErrorMessage();
-  } catch (const std::logic_error& bad_number) {
-    problem = bad_number.what();
-  }
-  if (!problem.empty()) throw InputError("the model is not valid ONNX text in UTF-8: " + problem);
-  return model;
+void check_and_arrange(onnx::ModelProto& model) {
+  check_model(model);
+  sort_nodes(model);
+  make_names_unique(*model.mutable_graph());
 }
 
 void apply_edits(const Model::Edits& edits, onnx::GraphProto& graph, NodeId& next) {
@@ -55,20 +47,17 @@ void apply_edits(const Model::Edits& edits, onnx::GraphProto& graph, NodeId& nex
 Model::Model(std::shared_ptr<const onnx::ModelProto> proto, fs::path folder)
     : proto_(std::move(proto)), folder_(std::move(folder)), graph_(index_graph(proto_, folder_)) {}
 
-Model Model::prepare(std::shared_ptr<onnx::ModelProto> proto, fs::path folder) {
-  make_names_unique(*proto->mutable_graph());
-  return {std::move(proto), std::move(folder)};
+Model Model::prepare(std::shared_ptr<onnx::ModelProto> proto, const fs::path& file) {
+  check_and_arrange(*proto);
+  DataFiles data = locate_data(*proto, file);
+  Model model(std::move(proto), std::move(data.folder));
+  model.loaded_from_ = std::move(data.files);
+  return model;
 }
 
-Model Model::load(const fs::path& path) {
-  if (path.extension() == ".onnxtxt")
-    return prepare(parse_text(MappedFile(path).bytes()), fs::absolute(path).parent_path());
-  fs::path folder;
-  auto proto = std::make_shared<onnx::ModelProto>(read_model(path, folder));
-  return prepare(std::move(proto), folder);
-}
+Model Model::load(const fs::path& path) { return prepare(read_model(path), path); }
 
-Model Model::parse(const std::string& onnx_text) { return prepare(parse_text(onnx_text), fs::current_path()); }
+Model Model::parse(const std::string& onnx_text) { return prepare(parse_text(onnx_text), "model.onnxtxt"); }
 
 Model Model::load_optimized(const fs::path& path, const Model& original) {
   auto proto = std::make_shared<onnx::ModelProto>();
@@ -88,16 +77,17 @@ Model Model::with_functions_inlined() const {
     throw InputError(std::string("the model's functions cannot be inlined: ") + error.what() +
                      "; export it without them");
   }
-  return prepare(std::move(proto), folder_);
+  check_and_arrange(*proto);
+  Model inlined(std::move(proto), folder_);
+  inlined.loaded_from_ = loaded_from_;
+  return inlined;
 }
 
 std::vector<fs::path> Model::data_files() const {
-  std::set<fs::path> files;
-  for (const auto& tensor : proto_->graph().initializer()) {
-    for (const auto& entry : tensor.external_data()) {
-      if (entry.key() == "location") files.insert(folder_ / entry.value());
-    }
-  }
+  std::set<fs::path> files(loaded_from_.begin(), loaded_from_.end());
+  for_each_tensor(*proto_, [&](const onnx::TensorProto& tensor, const onnx::NodeProto* /*holder*/) {
+    if (const auto external = find_external_data(tensor)) files.insert(folder_ / external->location);
+  });
   return {files.begin(), files.end()};
 }
 

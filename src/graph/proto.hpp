@@ -32,7 +32,4 @@ bool is_constant_node(const onnx::NodeProto& node);
 Value describe_type(const onnx::TypeProto& type);
 Graph index_graph(const std::shared_ptr<const onnx::ModelProto>& model, const std::filesystem::path& data_folder);
 
-// Parses a model file. Large initializers become references to their own bytes in that file.
-onnx::ModelProto read_model(const std::filesystem::path& path, std::filesystem::path& data_folder);
-
 }  // namespace ortdiag::graph

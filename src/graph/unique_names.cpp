@@ -10,8 +10,9 @@ namespace {
 class NameSource {
  public:
   std::string claim(const std::string& wanted) {
-    const int earlier = claims_[wanted]++;
-    return earlier == 0 ? wanted : wanted + std::string(kRenameMark) + std::to_string(earlier);
+    const auto [entry, is_first] = claims_.try_emplace(wanted, 0);
+    // Inlining functions names a model for a second time, so a marked name may be taken too.
+    return is_first ? wanted : claim(wanted + std::string(kRenameMark) + std::to_string(++entry->second));
   }
 
  private:

@@ -149,6 +149,7 @@ const char* cudaGetErrorString(cudaError_t /*error*/) { return "an emulated erro
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
   *properties = {.name = "an emulated GPU"};
   properties->major = 9;
+  properties->totalGlobalMem = size_t{16} << 30U;
   // Few, so that small tensors are enough to split work across blocks, and to leave some unsplit.
   properties->multiProcessorCount = 2;
   return cudaSuccess;

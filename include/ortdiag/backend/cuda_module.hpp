@@ -15,6 +15,7 @@ struct CudaOptions {
 class CudaBackend : public Backend {
  public:
   virtual std::string device_name() const = 0;
+  virtual size_t memory_bytes() const = 0;
   // "CUDA 13.0, cuDNN 9.19.0"
   virtual std::string library_versions() const = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -22,7 +23,9 @@ class MappedFile {
 // Readers see the old file or the whole new one. Throws EnvironmentError.
 void write_atomically(const std::filesystem::path& path, std::string_view content);
 
-// A private folder, removed with its contents at the end of the scope.
+class Janitor;
+
+// A private folder, removed with its contents at the end of the scope, or when the process is killed.
 class TemporaryFolder {
  public:
   TemporaryFolder();
@@ -30,10 +33,10 @@ class TemporaryFolder {
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
 
-  const std::filesystem::path& path() const { return path_; }
+  const std::filesystem::path& path() const;
 
  private:
-  std::filesystem::path path_;
+  std::unique_ptr<Janitor> janitor_;
 };
 
 }  // namespace ortdiag

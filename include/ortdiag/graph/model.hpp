@@ -15,7 +15,8 @@ namespace ortdiag::graph {
 // An ONNX model. Large weights are not loaded: they stay references into their files.
 class Model {
  public:
-  // A binary file, or ONNX text if the name ends in .onnxtxt. Throws InputError if it is neither.
+  // A binary file, or ONNX text if the name ends in .onnxtxt. Throws InputError if it is neither, if it is broken,
+  // or if it is past the limits. Its nodes are sorted, and each standard one has as many arguments as ONNX allows.
   static Model load(const std::filesystem::path& path);
   static Model parse(const std::string& onnx_text);
   // What ONNX Runtime saved after optimizing `original`. Names are kept as they are.
@@ -28,6 +29,7 @@ class Model {
   const Graph& graph() const { return graph_; }
   // Where external data is looked for.
   const std::filesystem::path& folder() const { return folder_; }
+  // Every file that tensors were read from or still refer to, which may include the model's own.
   std::vector<std::filesystem::path> data_files() const;
   std::string serialize() const;
 
@@ -41,11 +43,12 @@ class Model {
   Model(std::shared_ptr<const onnx::ModelProto> proto, std::filesystem::path folder);
 
  private:
-  static Model prepare(std::shared_ptr<onnx::ModelProto> proto, std::filesystem::path folder);
+  static Model prepare(std::shared_ptr<onnx::ModelProto> proto, const std::filesystem::path& file);
 
   std::shared_ptr<const onnx::ModelProto> proto_;
   std::filesystem::path folder_;
   Graph graph_;
+  std::vector<std::filesystem::path> loaded_from_;
 };
 
 // The opset that introduced the revision of an operator that `opset` uses. Empty if ONNX does not define it there.

@@ -17,6 +17,7 @@ struct InputRequest {
   // For a second test of a model: defaults become longer and unlike each other, floats take both signs, flags are
   // false.
   bool is_varied = false;
+  std::optional<size_t> gpu_bytes;  // The memory of the GPU that will run the model, if one will.
 };
 
 struct Feed {
@@ -34,10 +35,10 @@ struct Inputs {
 // How many sets of defaults there are for open dimensions. A later one is for a model that rejects those before.
 constexpr int kDefaultSizeCount = 3;
 
-// Throws InputError if the request does not fit the model.
+// Throws InputError if the request does not fit the model, and EnvironmentError if a run would not fit in memory.
 Inputs make_inputs(const graph::Graph& graph, const InputRequest& request, int default_size = 0);
 
-// Throws as make_inputs would, without generating anything.
+// Throws InputError as make_inputs would, without generating anything.
 void check_request(const graph::Graph& graph, const InputRequest& request);
 
 }  // namespace ortdiag::runtime

@@ -1,0 +1,95 @@
+#include "ortdiag/core/atomic_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <random>
+
+#include "janitor.hpp"
+#include "ortdiag/core/error.hpp"
+
+namespace ortdiag {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kBufferBytes = size_t{1} << 20U;
+constexpr mode_t kUsualMode = 0666;
+
+bool give_name(int file, const fs::path& name) {
+  return linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+}  // namespace
+
+AtomicFile::AtomicFile(const fs::path& path) : path_(path) {
+  struct stat old{};
+  const bool exists = stat(path.c_str(), &old) == 0;
+  if (!exists && errno != ENOENT) fail();
+  if (exists && !S_ISREG(old.st_mode)) {
+    file_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    if (file_ < 0) fail();
+    return;
+  }
+  target_ = fs::weakly_canonical(fs::absolute(path));
+  file_ = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kUsualMode);
+  if (file_ < 0) {  // NFS and Windows drives have no nameless files.
+    name_draft();
+    file_ = open(draft_->path().c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kUsualMode);
+    if (file_ < 0) fail();
+  }
+  if (exists) fchmod(file_, old.st_mode & ACCESSPERMS);
+}
+
+AtomicFile::~AtomicFile() { close(file_); }
+
+void AtomicFile::append(std::string_view bytes) {
+  if (buffer_.size() + bytes.size() <= kBufferBytes) {
+    buffer_ += bytes;
+    return;
+  }
+  write_all(buffer_);
+  buffer_.clear();
+  write_all(bytes);
+}
+
+void AtomicFile::flush() {
+  write_all(buffer_);
+  buffer_.clear();
+  // Some file systems report a full disk only now. Others cannot sync at all.
+  if (!target_.empty() && fdatasync(file_) != 0 && errno != EINVAL) fail();
+}
+
+void AtomicFile::commit() {
+  flush();
+  if (target_.empty()) return;
+  if (!draft_) {
+    if (give_name(file_, target_)) return;
+    // A link cannot replace a file, but a rename can.
+    name_draft();
+    if (!give_name(file_, draft_->path())) fail();
+  }
+  if (std::rename(draft_->path().c_str(), target_.c_str()) != 0) fail();
+}
+
+void AtomicFile::write_all(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail();
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void AtomicFile::name_draft() {
+  draft_ = std::make_unique<Janitor>(target_.parent_path() / fmt::format(".ortdiag-{:08x}", std::random_device()()));
+}
+
+void AtomicFile::fail() const {
+  const std::string why = std::strerror(errno);
+  throw EnvironmentError(fmt::format("cannot write {}: {}; choose another place", path_.string(), why));
+}
+
+}  // namespace ortdiag
