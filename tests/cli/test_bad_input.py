@@ -13,6 +13,12 @@ GRAPH = "g (float[batch, 4] x, float[other, 4] w) => (y) { y = Add(x, w) }"
         (b"hello, this is text\n", "is not an ONNX model"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"PK\x03\x04" + bytes(40), "PyTorch checkpoint"),
+        (b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19.", "Python pickle"),
+        (b"\n<!DOCTYPE html><html>Sign in</html>", "HTML page"),
+        (b"\x14\0\0\0ORTM" + bytes(40), "ORT format"),
+        (b"\x02" + bytes(7) + b"{}", "safetensors"),
+        (b"\x1f\x8b\x08" + bytes(40), "unpack it"),
+        (b'<ir_version: 10, opset_import: ["": 18]> g () => () {}', "ends in .onnxtxt"),
     ],
 )
 def test_a_file_that_is_not_a_model(ortdiag, content, cause):

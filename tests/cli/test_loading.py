@@ -79,3 +79,76 @@ def test_a_hugging_face_cache(ortdiag):
         (ortdiag.folder / "snapshot" / name).rename(ortdiag.folder / "blobs" / blob)
         (ortdiag.folder / "snapshot" / name).symlink_to(f"../blobs/{blob}")
     assert result_shape(ortdiag.report("snapshot/model.onnx")) == [1, 7]
+
+
+def save_with_data_at(folder, **entries):
+    """The model goes to inner/model.onnx, and its weight to inner/weights, whatever the model says."""
+    model = weighted_model()
+    weight = model.graph.initializer[0]
+    (folder / "inner").mkdir()
+    (folder / "inner/weights").write_bytes(weight.raw_data)
+    weight.ClearField("raw_data")
+    weight.data_location = onnx.TensorProto.EXTERNAL
+    for key, value in ({"location": "weights"} | entries).items():
+        weight.external_data.add(key=key, value=str(value))
+    (folder / "inner/model.onnx").write_bytes(model.SerializeToString())
+    return "inner/model.onnx"
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        ({"offset": 4}, "weights is cut short"),
+        ({"offset": 2**64 - 4}, "weights is cut short"),
+        ({"offset": -4}, "has the offset '-4'"),
+        ({"length": 8}, "tensor 'w' holds 8 bytes"),
+        ({"location": "../weights"}, "outside its folder"),
+        ({"location": "."}, "which is missing"),
+    ],
+)
+def test_external_data_that_does_not_fit_its_file(ortdiag, entries, cause):
+    ortdiag.refuses(cause, save_with_data_at(ortdiag.folder, **entries))
+
+
+def test_neither_a_link_nor_an_absolute_path_leads_out_of_the_folder(ortdiag):
+    model = save_with_data_at(ortdiag.folder)
+    (ortdiag.folder / "inner/weights").rename(ortdiag.folder / "private")
+    (ortdiag.folder / "inner/weights").symlink_to("../private")
+    ortdiag.refuses("outside its folder", model)
+    (ortdiag.folder / "inner").rename(ortdiag.folder / "old")
+    ortdiag.refuses("outside its folder", save_with_data_at(ortdiag.folder, location=ortdiag.folder / "private"))
+
+
+def test_a_link_to_a_model_with_external_data(ortdiag):
+    (ortdiag.folder / "latest.onnx").symlink_to(save_with_data_at(ortdiag.folder))
+    assert result_shape(ortdiag.report("latest.onnx")) == [1, 7]
+
+
+@pytest.mark.parametrize("external", [False, True])
+@pytest.mark.parametrize("home", ["constant", "branch", "float_data"])
+def test_weights_outside_the_main_initializers(ortdiag, home, external):
+    model = weighted_model()
+    weight = model.graph.initializer.pop()
+    if home == "constant":
+        model.graph.node.insert(0, helper.make_node("Constant", [], ["w"], value=weight))
+    elif home == "float_data":
+        model.graph.initializer.append(helper.make_tensor("w", 1, weight.dims, numpy_helper.to_array(weight).tolist()))
+    else:
+        branch = onnx.parser.parse_graph("branch () => (float[50000] product) { product = Mul(x, w) }")
+        branch.initializer.append(weight)
+        model.graph.node[0].CopyFrom(helper.make_node("If", ["flag"], ["z"], then_branch=branch, else_branch=branch))
+        model.graph.input.append(helper.make_tensor_value_info("flag", onnx.TensorProto.BOOL, []))
+    onnx.save(model, ortdiag.folder / "m.onnx", save_as_external_data=external, location="data", convert_attribute=True)
+    assert result_shape(ortdiag.report("m.onnx")) == [1, 7]
+    if (ortdiag.folder / "data").exists():
+        ortdiag.refuses("would replace an input", "m.onnx", "--json=data")
+
+
+def test_a_shape_kept_as_external_data(ortdiag):
+    model = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["": 18]> g (float[12] x) => (float[a, b] y) { y = Reshape(x, target) }'
+    )
+    model.graph.initializer.append(numpy_helper.from_array(np.array([3, 4]), "target"))
+    onnx.save(model, ortdiag.folder / "m.onnx", save_as_external_data=True, location="data", size_threshold=0)
+    assert result_shape(ortdiag.report("m.onnx")) == [3, 4]
+    ortdiag.refuses("would replace an input", "m.onnx", "--json=data")
