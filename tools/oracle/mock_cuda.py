@@ -5,15 +5,19 @@ import subprocess
 import sys
 from pathlib import Path
 
-NVIDIA = rb"(?:cuda|cublas|cudnn|cufft|curand|cusparse|nvrtc|nccl)"
+CUDA = rb"(?:cuda|cublas|cudnn|cufft|curand|cusparse|nvrtc|nccl)"
+TENSORRT = rb"(?:create|get|init)\w*(?:Infer|Plugin|NvOnnx)\w+"
+FUNCTION = re.compile(rb"(?:UND|\] ) ((?:__)?(?:cu|%s)[A-Z]\w+|%s)(?:@|$)" % (CUDA, TENSORRT), re.MULTILINE)
+LIBRARY = re.compile(rb"lib(?:%s|nvinfer|nvonnxparser)\w*\.so(?:\.\d+)*" % CUDA)
 
 
 def main() -> None:
-    provider, folder = map(Path, sys.argv[1:])
+    folder, *providers = map(Path, sys.argv[1:])
     # Newer releases look cuDNN and cuFFT up at run time, so their names are in the data and not among the imports.
-    text = subprocess.check_output(["readelf", "--string-dump=.dynstr", "--string-dump=.rodata", provider])
-    functions = set(re.findall(rb"\]  ((?:__)?(?:cu|" + NVIDIA + rb")[A-Z]\w+)$", text, re.MULTILINE))
-    libraries = set(re.findall(rb"lib" + NVIDIA + rb"\w*\.so[.\d]*", text))
+    command = ["readelf", "--wide", "--dynamic", "--dyn-syms", "--string-dump=.rodata"]
+    text = subprocess.check_output([*command, *providers], stderr=subprocess.DEVNULL)
+    functions = set(FUNCTION.findall(text))
+    libraries = set(LIBRARY.findall(text)) | {b"libcudnn.so.9"}
 
     folder.mkdir(exist_ok=True)
     stubs = folder / "stubs.c"
