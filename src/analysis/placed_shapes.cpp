@@ -2,6 +2,8 @@
 #include "placed_shapes.hpp"
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "ortdiag/placement/placement.hpp"
 
@@ -10,15 +12,44 @@ namespace {
 
 using graph::Inferred;
 
-graph::Shapes infer(const graph::Graph& graph, const runtime::InputSizes& inputs) {
-  if (inputs.small_values.empty()) return graph::infer_shapes(graph, inputs.shapes);
-  graph::Graph fed = graph;
+// A copy in which the given values are constants, and the listed loops have no condition.
+graph::Graph specialize(const graph::Graph& graph, const runtime::InputSizes& inputs,
+                        const std::set<graph::NodeId>& counted_loops) {
+  graph::Graph copy;
+  std::tie(copy.inputs, copy.outputs, copy.values, copy.opsets) =
+      std::tie(graph.inputs, graph.outputs, graph.values, graph.opsets);
   for (const auto& [input, tensor] : inputs.small_values) {
-    std::erase(fed.inputs, input);
-    fed.values[input].constant = std::make_shared<const graph::Constant>(tensor);
-    fed.values[input].is_initializer = true;
+    std::erase(copy.inputs, input);
+    copy.values[input].constant = std::make_shared<const graph::Constant>(tensor);
+    copy.values[input].is_initializer = true;
   }
-  return graph::infer_shapes(fed, inputs.shapes);
+  for (graph::Node node : graph.nodes()) {
+    if (counted_loops.contains(copy.nodes().size())) {
+      if (node.inputs.size() > 1) node.inputs[1].clear();
+      node.subgraphs[0].outputs.at(0) = node.subgraphs[0].inputs.at(1);
+    }
+    copy.add(std::move(node));
+  }
+  return copy;
+}
+
+graph::Shapes infer(const graph::Graph& graph, const runtime::InputSizes& inputs) {
+  // The limit of one loop may depend on the result of another.
+  constexpr int kMostRounds = 4;
+  std::set<graph::NodeId> counted;
+  graph::Shapes shapes = inputs.small_values.empty()
+                             ? graph::infer_shapes(graph, inputs.shapes)
+                             : graph::infer_shapes(specialize(graph, inputs, {}), inputs.shapes);
+  for (int round = 0; round < kMostRounds && !inputs.shapes.empty(); ++round) {
+    const size_t before = counted.size();
+    for (const auto& [id, trips] : shapes.trip_counts) {
+      if (!trips.is_exact && trips.most.constant().value_or(INT64_MAX) <= kLargestRealLimit) counted.insert(id);
+    }
+    if (counted.size() == before) break;
+    shapes = graph::infer_shapes(specialize(graph, inputs, counted), inputs.shapes);
+  }
+  for (const graph::NodeId id : counted) shapes.trip_counts[id].is_exact = false;
+  return shapes;
 }
 
 size_t unknown_lengths(const Inferred& tensor) {

@@ -3,8 +3,11 @@
 #include "static_survey.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <unordered_map>
+
+#include "placed_shapes.hpp"
 
 namespace ortdiag::analysis {
 namespace {
@@ -18,8 +21,6 @@ enum class Side : uint8_t { Host, Device };
 // Past these, counts and sizes are taken as unknown, which keeps their products within 64 bits.
 constexpr int64_t kMostRepeats = 1'000'000'000;
 constexpr double kMostElements = 1e14;
-// Exporters give a loop that only its condition ends a limit such as the largest integer.
-constexpr int64_t kLargestRealLimit = 100'000;
 
 // The main graph or one subgraph.
 struct Scope {
@@ -74,25 +75,22 @@ class Surveyor {
 
   Side side_of_node(NodeId id) const { return placement_.nodes[id].on_cuda() ? Side::Device : Side::Host; }
 
-  Side side_of_argument(NodeId id, size_t index, std::vector<size_t> placement::KernelDef::* on_host) const {
-    const Operation& op = graph_.node(id).op;
-    if (placement::is_memcpy(op))
-      return op.is("MemcpyFromHost") == (on_host == &placement::KernelDef::host_inputs) ? Side::Host : Side::Device;
-    const placement::KernelDef* kernel = placement_.nodes[id].kernel;
-    return kernel && std::ranges::count(kernel->*on_host, index) > 0 ? Side::Host : side_of_node(id);
+  Side side_of(const graph::Use& use) const {
+    const placement::KernelDef* kernel = placement_.nodes[use.node].kernel;
+    const bool on_host = graph_.node(use.node).op.is("MemcpyFromHost") || (kernel && kernel->reads_on_host(use.input));
+    return on_host ? Side::Host : side_of_node(use.node);
   }
 
-  Side side_of(const graph::Use& use) const {
-    return side_of_argument(use.node, use.input, &placement::KernelDef::host_inputs);
+  Side side_of_result(NodeId id, const std::string& tensor) const {
+    const graph::Node& node = graph_.node(id);
+    const placement::KernelDef* kernel = placement_.nodes[id].kernel;
+    const size_t index = std::ranges::find(node.outputs, tensor) - node.outputs.begin();
+    return node.op.is("MemcpyToHost") || (kernel && kernel->writes_on_host(index)) ? Side::Host : side_of_node(id);
   }
 
   Side side_of(const std::string& tensor, const Scope& scope) {
     if (const auto arrived = scope.arrived.find(tensor); arrived != scope.arrived.end()) return arrived->second;
-    if (const auto producer = graph_.producer(tensor)) {
-      const std::vector<std::string>& outputs = graph_.node(*producer).outputs;
-      return side_of_argument(*producer, std::ranges::find(outputs, tensor) - outputs.begin(),
-                              &placement::KernelDef::host_outputs);
-    }
+    if (const auto producer = graph_.producer(tensor)) return side_of_result(*producer, tensor);
     // An initializer is loaded where the outermost of its readers wants it.
     const auto [known, is_new] = initializers_.try_emplace(tensor, Side::Host);
     if (const auto uses = graph_.uses(tensor); is_new && !uses.empty()) {
@@ -163,7 +161,11 @@ class Surveyor {
     if (is_known) return {graph::count_work(node.op, views(inputs), views(outputs)), inputs[0], outputs[0], repeats};
     // A view costs nothing, whatever its size.
     const std::array<TensorView, 1> scalar{{{DType::Float}}};
-    return {{}, inputs[0], outputs[0], repeats, graph::count_work({node.op.domain, node.op.type}, scalar, scalar).bytes == 0};
+    return {{},
+            inputs[0],
+            outputs[0],
+            repeats,
+            graph::count_work({node.op.domain, node.op.type}, scalar, scalar).bytes == 0};
   }
 
   void walk(const Scope& scope) {
@@ -233,8 +235,8 @@ class Surveyor {
     for (const std::string& tensor : graph_.captured(id)) bring_in(tensor, side_of(tensor, outer));
     walk(scope);
     for (size_t i = 0; i < body.outputs.size(); ++i) {
-      move(body.outputs[i], side_of(body.outputs[i], scope), node.op.is("Loop") && i == 0 ? Side::Host : side_of_node(id),
-           CopyKind::Implicit, id, scope.repeats);
+      move(body.outputs[i], side_of(body.outputs[i], scope),
+           node.op.is("Loop") && i == 0 ? Side::Host : side_of_node(id), CopyKind::Implicit, id, scope.repeats);
     }
   }
 

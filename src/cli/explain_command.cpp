@@ -1,7 +1,39 @@
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <memory>
+
 #include "commands.hpp"
+#include "ortdiag/cli/cli.hpp"
+#include "ortdiag/core/error.hpp"
+#include "ortdiag/report/explanations.hpp"
 
 namespace ortdiag::cli {
+namespace {
 
-void add_explain_command(CLI::App& /*program*/, Action& /*action*/) {}
+std::string explain(const std::string& query, bool colour) {
+  if (query.empty()) return report::catalogue_to_terminal(colour);
+  if (const findings::Explanation* explanation = findings::find_explanation(query))
+    return report::to_terminal(*explanation, colour);
+  throw InputError(fmt::format("there is no explanation of '{}'; `ortdiag explain` lists the codes", query));
+}
+
+}  // namespace
+
+void add_explain_command(CLI::App& program, Action& action) {
+  const auto words = std::make_shared<std::vector<std::string>>();
+  CLI::App& app = *program.add_subcommand("explain", "Explain a finding, a node's reason, or a line from a log");
+  app.add_option("CODE", *words, "Leave it out for the list")->type_name("");
+  app.callback([words, &action] {
+    action = [words] {
+      const bool colour = isatty(STDOUT_FILENO) != 0 && !std::getenv("NO_COLOR");
+      if (!(std::cout << explain(fmt::to_string(fmt::join(*words, " ")), colour) << std::flush))
+        throw EnvironmentError("cannot write to standard output; check where it leads");
+      return kDone;
+    };
+  });
+}
 
 }  // namespace ortdiag::cli

@@ -15,6 +15,7 @@ void ModelCommand::add_flags(CLI::App& app) {
   add_release_flags(app, options);
   add_session_flags(app, options);
   outputs.add_flags(app);
+  gate.add_flags(app);
 }
 
 report::Report ModelCommand::analyse(Job job) const {
@@ -33,13 +34,15 @@ report::Report ModelCommand::analyse(Job job) const {
 
 int ModelCommand::run(Job job) {
   apply(inputs, options);
-  const report::Report report = analyse(job);
+  report::Report report = analyse(job);
+  gate.filter(report);
   outputs.write(report);
   // Whoever pipes the JSON on does not see its notes.
   for (const std::string& note : report.notes) {
     if (outputs.json == "-" && note.starts_with("Warning: ")) fmt::print(stderr, "ortdiag: {}\n", printable(note));
   }
-  return report.self_check && report.self_check->status == report::SelfCheck::Status::Mismatch ? kCheckFailed : kDone;
+  const int status = gate.check(report);
+  return report.self_check && report.self_check->status == report::SelfCheck::Status::Mismatch ? kCheckFailed : status;
 }
 
 }  // namespace ortdiag::cli

@@ -1,6 +1,7 @@
 #pragma once
 #include <CLI/CLI.hpp>
 
+#include "gate.hpp"
 #include "input_flags.hpp"
 #include "outputs.hpp"
 
@@ -14,6 +15,7 @@ struct ModelCommand {
   analysis::ProfileOptions options;
   InputFlags inputs;
   Outputs outputs;
+  Gate gate;
 
   // Those of both commands.
   void add_flags(CLI::App& app);

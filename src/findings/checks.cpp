@@ -9,11 +9,60 @@
 
 namespace ortdiag::findings {
 
-bool has_finding(const Findings& findings, std::string_view code) {
-  return std::ranges::count(findings, code, &Finding::code) > 0;
+void add(Findings& findings, const Rule& rule, Severity severity, std::vector<std::string> nodes, std::string message,
+         std::string remedy, std::optional<double> cost_us, std::string headline) {
+  findings.push_back({std::string(rule.about.code), severity, std::move(nodes), std::move(message), std::move(remedy),
+                      cost_us, std::move(headline)});
+}
+
+bool has_finding(const Findings& findings, const Rule& rule) {
+  return std::ranges::count(findings, rule.about.code, &Finding::code) > 0;
+}
+
+std::vector<NodeId> select_nodes(const Evidence& evidence,
+                                 const std::function<bool(const graph::Node&, const placement::PlacedNode&)>& wanted) {
+  std::vector<NodeId> nodes;
+  for (NodeId id = 0; id < evidence.placement.nodes.size(); ++id) {
+    const graph::Node& node = evidence.graph().node(id);
+    if (!placement::is_memcpy(node.op) && wanted(node, evidence.placement.nodes[id])) nodes.push_back(id);
+  }
+  return nodes;
+}
+
+std::vector<NodeId> fallbacks(const Evidence& evidence) {
+  std::vector<NodeId> nodes;
+  for (NodeId id = 0; id < evidence.placement.nodes.size(); ++id) {
+    if (evidence.causes.fallback_behind(id) == id) nodes.push_back(id);
+  }
+  return nodes;
+}
+
+bool is_quantized(const Operation& op) {
+  return op.type.starts_with("QLinear") || op.type == "QGemm" || op.type == "QAttention" ||
+         op.type.find("uantizeL") != std::string::npos || op.type.starts_with("DynamicQuantize") ||
+         op.type.find("Integer") != std::string::npos;
+}
+
+bool varies(const Evidence& evidence, const std::string& tensor, size_t first_axis) {
+  const std::optional<graph::Exprs>& shape = evidence.shapes.of(tensor).shape;
+  for (size_t axis = first_axis; shape && axis < shape->size(); ++axis) {
+    if (!(*shape)[axis].constant()) return true;
+  }
+  return false;
 }
 
 double users_time(const Evidence& evidence) { return evidence.time.total - evidence.time.detours; }
+
+bool is_incomplete(const Evidence& evidence) {
+  size_t unsized = 0;
+  for (NodeId id = 0; id < evidence.totals.size(); ++id) {
+    if (evidence.totals[id].is_work_known) continue;
+    const Operation& op = evidence.graph().node(id).op;
+    if (graph::is_convolution(op) || graph::is_matrix_product(op)) return true;
+    ++unsized;
+  }
+  return 2 * unsized > evidence.totals.size();
+}
 
 double time_of(const Evidence& evidence, std::span<const NodeId> nodes) {
   double total = 0;
@@ -25,13 +74,40 @@ double time_of(const Evidence& evidence, std::span<const NodeId> nodes) {
   return total;
 }
 
-Severity severity_by_cost(const Evidence& evidence, double cost_us) {
-  return cost_us >= 0.1 * users_time(evidence) ? Severity::Warning : Severity::Info;
+bool is_costly(const Evidence& evidence, double cost_us) {
+  return cost_us > 0 && cost_us >= 0.1 * users_time(evidence) && !is_incomplete(evidence);
 }
 
-std::string describe_cost(const Evidence& evidence, double cost_us) {
+Severity severity_by_cost(const Evidence& evidence, double cost_us) {
+  // In a model that takes next to no time, everything is a large share.
+  constexpr double kLeastWorthWarning = 100;
+  return cost_us >= kLeastWorthWarning && is_costly(evidence, cost_us) ? Severity::Warning : Severity::Info;
+}
+
+std::string describe_cost(const Evidence& evidence, double cost_us, bool is_whole) {
+  if (!is_whole) {
+    return cost_us == 0 ? "a time that only a run can tell"
+                        : fmt::format("{} or more (estimated; only a run can tell the rest)", format_time(cost_us));
+  }
+  if (is_incomplete(evidence)) return format_time(cost_us) + " (estimated)";
   return fmt::format("{} ({} of the run, {})", format_time(cost_us), format_share(cost_us, users_time(evidence)),
                      evidence.is_measured ? "measured" : "estimated");
+}
+
+std::string describe_time_of(const Evidence& evidence, std::span<const NodeId> nodes) {
+  return describe_cost(evidence, time_of(evidence, nodes), are_sized(evidence, nodes));
+}
+
+bool are_sized(const Evidence& evidence, std::span<const NodeId> nodes) {
+  return std::ranges::all_of(nodes, [&](NodeId id) {
+    return evidence.totals[id].is_work_known && (evidence.totals[id].is_count_known || evidence.totals[id].calls > 1);
+  });
+}
+
+bool is_sized(const Evidence& evidence, const timeline::Copy& copy) {
+  // A guessed loop counts as known if it was given its limit of trips, which a note says.
+  return (copy.bytes || copy.count == 0 || timeline::is_read_back(evidence.graph(), copy)) &&
+         (copy.count > 1 || timeline::is_count_known(evidence.survey, evidence.totals, copy));
 }
 
 std::vector<std::string> names_of(const Evidence& evidence, std::span<const NodeId> nodes) {
@@ -59,15 +135,12 @@ std::string count_op_types(const std::vector<std::string>& op_types) {
   return listed(words);
 }
 
-std::vector<NodeId> fallbacks_beside(const Evidence& evidence, NodeId memcpy) {
-  const graph::Graph& graph = evidence.graph();
-  std::vector<NodeId> neighbours;
-  if (const auto producer = graph.producer(graph.node(memcpy).inputs[0])) neighbours.push_back(*producer);
-  for (const graph::Use& use : graph.uses(graph.node(memcpy).outputs[0])) neighbours.push_back(use.node);
-  std::erase_if(neighbours, [&](NodeId id) {
-    return evidence.placement.nodes[id].on_cuda() || evidence.placement.nodes[id].is_shape_arithmetic();
-  });
-  return neighbours;
+std::string count_op_types(const Evidence& evidence, std::span<const NodeId> nodes) {
+  return count_op_types(op_types_of(evidence, nodes));
+}
+
+std::string describe_node(const Evidence& evidence, NodeId id) {
+  return evidence.graph().node(id).op.type + " " + quoted(evidence.graph().node(id).name);
 }
 
 }  // namespace ortdiag::findings

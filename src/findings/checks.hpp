@@ -1,43 +1,51 @@
-// Each check is one file, and adds what it finds.
+// What the checks share.
 #pragma once
+#include <functional>
 #include <span>
 
-#include "ortdiag/findings/findings.hpp"
+#include "rules.hpp"
 
 namespace ortdiag::findings {
 
-using Findings = std::vector<Finding>;
 using graph::NodeId;
 
-void check_convolution_bound(const Evidence& evidence, Findings& findings);
-void check_cpu_fallback(const Evidence& evidence, Findings& findings);
-void check_cpu_spinning(const Evidence& evidence, Findings& findings);
-void check_decomposed_group_norm(const Evidence& evidence, Findings& findings);
-void check_hidden_sync(const Evidence& evidence, Findings& findings);
-void check_host_value_copy(const Evidence& evidence, Findings& findings);
-void check_io_copies(const Evidence& evidence, Findings& findings);
-void check_launch_bound(const Evidence& evidence, Findings& findings);
-void check_loop_sync(const Evidence& evidence, Findings& findings);
-void check_shape_arithmetic(const Evidence& evidence, Findings& findings);
+void add(Findings& findings, const Rule& rule, Severity severity, std::vector<std::string> nodes, std::string message,
+         std::string remedy, std::optional<double> cost_us = std::nullopt, std::string headline = "");
+bool has_finding(const Findings& findings, const Rule& rule);
 
-bool has_finding(const Findings& findings, std::string_view code);
+// Memcpy nodes are left out.
+std::vector<NodeId> select_nodes(const Evidence& evidence,
+                                 const std::function<bool(const graph::Node&, const placement::PlacedNode&)>& wanted);
+// Real work on the CPU, without the nodes that ONNX Runtime added around it.
+std::vector<NodeId> fallbacks(const Evidence& evidence);
+bool is_quantized(const Operation& op);
+// Whether a length of the tensor, from that axis on, can differ from run to run.
+bool varies(const Evidence& evidence, const std::string& tensor, size_t first_axis = 0);
 
 // The run's time, less that of our own detours.
 double users_time(const Evidence& evidence);
+// Whether the sizes of heavy nodes are unknown without a run, so that the estimate is no whole to take shares of.
+bool is_incomplete(const Evidence& evidence);
 double time_of(const Evidence& evidence, std::span<const NodeId> nodes);
-// A warning from a tenth of the run's time on.
+// A tenth of the run's time or more.
+bool is_costly(const Evidence& evidence, double cost_us);
+// A warning if it is costly, and long enough to be worth a change.
 Severity severity_by_cost(const Evidence& evidence, double cost_us);
-// "1.20 ms (14% of the run, measured)"
-std::string describe_cost(const Evidence& evidence, double cost_us);
+// "1.20 ms (14% of the run, measured)". A cost that is not whole leaves out what is known only in a run.
+std::string describe_cost(const Evidence& evidence, double cost_us, bool is_whole = true);
+// The same for the time of some nodes.
+std::string describe_time_of(const Evidence& evidence, std::span<const NodeId> nodes);
+bool are_sized(const Evidence& evidence, std::span<const NodeId> nodes);
+bool is_sized(const Evidence& evidence, const timeline::Copy& copy);
 
 std::vector<std::string> names_of(const Evidence& evidence, std::span<const NodeId> nodes);
 // "'name'", safe inside a message.
 std::string quoted(const std::string& name);
+// "Conv 'name'"
+std::string describe_node(const Evidence& evidence, NodeId id);
 // "9 Shape, 6 Slice and 3 Concat"
 std::string count_op_types(const std::vector<std::string>& op_types);
+std::string count_op_types(const Evidence& evidence, std::span<const NodeId> nodes);
 std::vector<std::string> op_types_of(const Evidence& evidence, std::span<const NodeId> nodes);
-
-// The CPU nodes that a Memcpy node feeds or is fed by, other than shape arithmetic.
-std::vector<NodeId> fallbacks_beside(const Evidence& evidence, NodeId memcpy);
 
 }  // namespace ortdiag::findings

@@ -37,9 +37,7 @@ std::string provider_options(bool in_float, bool has_instance_norm) {
          "    }\n    session = ort.InferenceSession(path, providers=[(\"CUDAExecutionProvider\", cuda_options)])";
 }
 
-}  // namespace
-
-void check_convolution_bound(const Evidence& evidence, Findings& findings) {
+void check(const Evidence& evidence, Findings& findings) {
   std::vector<NodeId> nodes;
   double flops = 0;
   size_t rank = 0;
@@ -58,17 +56,30 @@ void check_convolution_bound(const Evidence& evidence, Findings& findings) {
   // Beside a larger cost, convolutions that are this heavy are still worth tuning.
   constexpr double kHeavyFlops = 1e11;
   const double cost = time_of(evidence, nodes);
-  if (cost == 0 || (cost < 0.25 * users_time(evidence) && flops < kHeavyFlops)) return;
+  if (cost == 0 || (cost < 0.25 * users_time(evidence) && flops < kHeavyFlops) || !are_sized(evidence, nodes)) return;
 
   const std::string kind = rank == 5 ? "3-D convolutions" : "convolutions";
-  std::string message = fmt::format("The {} ({}) take {}, for {}.", kind, count_op_types(op_types_of(evidence, nodes)),
+  std::string message = fmt::format("The {} ({}) take {}, for {}.", kind, count_op_types(evidence, nodes),
                                     describe_cost(evidence, cost), format_flops(flops));
   if (const double converting = layout_conversion_time(evidence, nodes); converting > 0) {
     message +=
         fmt::format(" cuDNN spends {} of that converting to channels-last and back.", format_share(converting, cost));
   }
-  findings.push_back({"convolution-bound", Severity::Info, names_of(evidence, nodes), message,
-                      provider_options(in_float, has_instance_norm), cost, kind});
+  add(findings, kConvolutionBound, Severity::Info, names_of(evidence, nodes), message,
+      provider_options(in_float, has_instance_norm), cost, kind);
 }
+
+}  // namespace
+
+const Rule kConvolutionBound{
+    {.code = "convolution-bound",
+     .title = "The time goes to convolutions",
+     .finds = "Convolutions on CUDA that take a quarter of the run, or 100 GFLOP. Never a warning: this is the model's "
+              "real work.",
+     .matters = "Their speed depends on cuDNN's choice of algorithm, which a small workspace limits, on the layout, "
+                "since tensor cores want channels last, and on the precision.",
+     .remedy = "Convert the model to float16, and try `prefer_nhwc`. Leave `cudnn_conv_use_max_workspace`, `use_tf32` "
+               "and `cudnn_conv_algo_search` at their defaults."},
+    check};
 
 }  // namespace ortdiag::findings

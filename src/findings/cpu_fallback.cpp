@@ -1,4 +1,4 @@
-// Nodes that the CUDA provider cannot take, with the copies around them. Those with one cause are one finding.
+// Those with one cause are one finding.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,48 +10,39 @@
 namespace ortdiag::findings {
 namespace {
 
-using placement::Fallback;
 using placement::Reason;
 
 struct Group {
-  Fallback cause;
+  NodeId cause;
   std::vector<NodeId> nodes;
   int64_t copies = 0;
   double copied_bytes = 0;
   double copy_time = 0;
+  bool are_copies_sized = true;
 };
 
-bool is_consequence(const Fallback& fallback) {
-  return fallback.reason == Reason::InsertedCast || fallback.reason == Reason::CpuOptimization;
+// Null if nothing is known about that operator in particular.
+const char* remedy_for_operator(const Operation& op, Reason reason) {
+  if (op.is("STFT"))
+    return "Compute the spectrogram as a strided Conv with the windowed Fourier basis as its weights, or before the "
+           "model.";
+  if (op.is("SplitToSequence"))
+    return "Split into a fixed number of parts with Split or Slice, so that no sequence is needed.";
+  if (op.domain == "ai.onnx.ml")
+    return "Traditional ML operators run on the CPU. Run that part in a CPU session of its own, or compile it to "
+           "tensor operators.";
+  if (reason != Reason::RefusedAttribute) return nullptr;
+  if (op.is("ConvTranspose")) return "Export the ConvTranspose with no padding, and crop its result with a Slice.";
+  if (op.is("LSTM") || op.is("GRU") || op.is("RNN"))
+    return "cuDNN runs only the plain layer. Export it without that feature, as PyTorch's layers are (in Keras, a GRU "
+           "needs reset_after=True), and check the accuracy.";
+  return nullptr;
 }
 
-// A node that ONNX Runtime added belongs with the fallback beside it.
-Fallback cause_of(const Evidence& evidence, NodeId id, const Fallback& own) {
-  if (!is_consequence(own)) return own;
-  const graph::Graph& graph = evidence.graph();
-  std::vector<NodeId> neighbours;
-  for (const std::string& output : graph.node(id).outputs) {
-    for (const graph::Use& use : graph.uses(output)) neighbours.push_back(use.node);
-  }
-  for (const std::string& input : graph.node(id).inputs) {
-    if (const auto producer = graph.producer(input)) neighbours.push_back(*producer);
-  }
-  for (const NodeId neighbour : neighbours) {
-    const std::optional<Fallback>& other = evidence.placement.nodes[neighbour].fallback;
-    if (other && !is_consequence(*other) && other->reason != Reason::ShapeArithmetic) return *other;
-  }
-  return own;
-}
-
-bool is_quantized(const std::string& op_type) {
-  return op_type.starts_with("QLinear") || op_type.find("uantize") != std::string::npos ||
-         op_type.find("Integer") != std::string::npos;
-}
-
-const char* remedy_for(Reason reason, const std::vector<std::string>& op_types) {
-  if (std::ranges::any_of(op_types, is_quantized)) {
+const char* remedy_for(const Operation& op, Reason reason) {
+  if (is_quantized(op) && reason != Reason::NoKernelForOpset)
     return "This quantization suits the CPU or TensorRT. On the CUDA provider, use the float or float16 model.";
-  }
+  if (const char* remedy = remedy_for_operator(op, reason)) return remedy;
   switch (reason) {
     case Reason::TakenForShapeArithmetic:
       return "Export with fixed input shapes, or apply the value that comes from a shape after the first operator on "
@@ -62,48 +53,68 @@ const char* remedy_for(Reason reason, const std::vector<std::string>& op_types) 
              "it.";
     case Reason::RefusedAttribute:
       return "Export the layer without that feature, doing that part with separate operators.";
+    case Reason::CustomOp:
+      return "If your library registers a CUDA kernel for it, this does not apply. Otherwise add one, or export it as "
+             "standard operators.";
     default:
       return "Express it with operators that CUDA has, or move it to the start or end of the model, out of the GPU's "
              "way.";
   }
 }
 
-}  // namespace
+std::string describe_copies(const Group& group) {
+  if (group.copies == 0) return "No Memcpy node follows";
+  const std::string adds = "That adds " + counted(group.copies, "Memcpy node");
+  if (!group.are_copies_sized && group.copied_bytes == 0) return adds;
+  return fmt::format("{}, moving {}{} per run", adds, group.are_copies_sized ? "" : "at least ",
+                     format_bytes(group.copied_bytes));
+}
 
-void check_cpu_fallback(const Evidence& evidence, Findings& findings) {
+void check(const Evidence& evidence, Findings& findings) {
   std::map<std::string, Group> groups;
-  std::vector<Group*> group_of(evidence.placement.nodes.size());
-  for (NodeId id = 0; id < group_of.size(); ++id) {
-    const placement::PlacedNode& node = evidence.placement.nodes[id];
-    if (!node.fallback || node.is_shape_arithmetic()) continue;
-    const Fallback cause = cause_of(evidence, id, *node.fallback);
-    group_of[id] = &groups.try_emplace(cause.detail, Group{cause}).first->second;
-    group_of[id]->nodes.push_back(id);
+  const auto group_of = [&](NodeId id) -> Group* {
+    const std::optional<NodeId> cause = evidence.causes.fallback_behind(id);
+    return cause ? &groups.try_emplace(evidence.placement.nodes[*cause].fallback->detail, Group{*cause}).first->second
+                 : nullptr;
+  };
+  for (NodeId id = 0; id < evidence.placement.nodes.size(); ++id) {
+    if (Group* group = evidence.placement.nodes[id].on_cuda() ? nullptr : group_of(id)) group->nodes.push_back(id);
   }
   for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
     const timeline::Copy& copy = evidence.survey.copies[i];
-    if (copy.kind != timeline::CopyKind::Internal || !copy.node) continue;
-    const std::vector<NodeId> causes = fallbacks_beside(evidence, *copy.node);
-    if (causes.empty()) continue;
-    Group& group = *group_of[causes.front()];
-    ++group.copies;
-    group.copied_bytes += static_cast<double>(copy.total_bytes);
-    group.copy_time += evidence.time.by_copy[i];
+    Group* group = copy.kind == timeline::CopyKind::Internal && copy.node ? group_of(*copy.node) : nullptr;
+    if (!group) continue;
+    ++group->copies;
+    group->copied_bytes += static_cast<double>(copy.total_bytes);
+    group->copy_time += evidence.time.by_copy[i];
+    group->are_copies_sized = group->are_copies_sized && is_sized(evidence, copy);
   }
 
   for (const auto& [detail, group] : groups) {
     const double cost = time_of(evidence, group.nodes) + group.copy_time;
-    const std::string copies =
-        group.copies == 0 ? "No Memcpy node follows"
-                          : fmt::format("That adds {}, moving {} per run", counted(group.copies, "Memcpy node"),
-                                        format_bytes(group.copied_bytes));
-    findings.push_back(
-        {"cpu-fallback", group.copies > 0 ? Severity::Warning : severity_by_cost(evidence, cost),
-         names_of(evidence, group.nodes),
-         fmt::format("{} on the CPU: {}. {}. In all it costs {}.", count_op_types(op_types_of(evidence, group.nodes)),
-                     detail, copies, describe_cost(evidence, cost)),
-         remedy_for(group.cause.reason, op_types_of(evidence, group.nodes)), cost});
+    add(findings, kCpuFallback, group.copies > 0 || is_costly(evidence, cost) ? Severity::Warning : Severity::Info,
+        names_of(evidence, group.nodes),
+        fmt::format("{} on the CPU: {}. {}. In all it costs {}.", count_op_types(evidence, group.nodes), detail,
+                    describe_copies(group),
+                    describe_cost(evidence, cost, group.are_copies_sized && are_sized(evidence, group.nodes))),
+        remedy_for(evidence.graph().node(group.cause).op, evidence.placement.nodes[group.cause].fallback->reason),
+        cost);
   }
 }
+
+}  // namespace
+
+const Rule kCpuFallback{
+    {.code = "cpu-fallback",
+     .title = "Real work on the CPU",
+     .finds = "Nodes that the CUDA provider cannot take, grouped by reason, with the Memcpy nodes and Casts around "
+              "them. A warning if it causes a copy or takes a tenth of the run.",
+     .matters = "The host waits for the GPU, downloads the inputs, computes and uploads the result, while the GPU "
+                "idles. The copies often cost more than the node.",
+     .remedy = "Act on the reason: another opset, another type, or the same layer in other operators. A fallback at "
+               "the very start or end of the model costs little, since the data crosses there anyway.",
+     .passes = {"opset", "equivalents", "types", "quantized-bias", "sequences", "groupnorm", "shapes", "host-scalars"}},
+    check,
+    true};
 
 }  // namespace ortdiag::findings

@@ -25,23 +25,29 @@ std::string placement_verdict(const Evidence& evidence, const Findings& findings
   }
   double cost = 0;
   for (const Finding& finding : findings) {
-    if (finding.code == "cpu-fallback" || finding.code == "host-value-copy") cost += finding.cost_us.value_or(0);
+    if (finding.code == kCpuFallback.about.code || finding.code == kHostValueCopy.about.code)
+      cost += finding.cost_us.value_or(0);
   }
-  return fmt::format(
-      "Placement {} {}: {} and {}.", severity_by_cost(evidence, cost) == Severity::Warning ? "costs" : "costs only",
-      describe_cost(evidence, cost), counted(on_cpu - shape_only, "CPU fallback"), counted(memcpys, "Memcpy node"));
+  const bool is_whole = are_sized(evidence, fallbacks(evidence)) &&
+                        std::ranges::all_of(evidence.survey.copies, [&](const timeline::Copy& copy) {
+                          return copy.kind != timeline::CopyKind::Internal || is_sized(evidence, copy);
+                        });
+  const bool is_small = is_whole && !is_costly(evidence, cost) && !is_incomplete(evidence);
+  return fmt::format("Placement {} {}: {} and {}.", is_small ? "costs only" : "costs",
+                     describe_cost(evidence, cost, is_whole),
+                     on_cpu == shape_only ? "no CPU fallback" : counted(on_cpu - shape_only, "CPU fallback"),
+                     counted(memcpys, "Memcpy node"));
 }
 
 using Sink = std::pair<double, std::string>;
 
 // The costly findings, and the costly op types that none of them covers.
 std::vector<Sink> time_sinks(const Evidence& evidence, const Findings& findings) {
-  const auto is_costly = [&](double cost) { return severity_by_cost(evidence, cost) == Severity::Warning; };
   std::vector<Sink> sinks;
   std::set<std::string> covered;
   for (const Finding& finding : findings) {
     const double cost = finding.cost_us.value_or(0);
-    if (finding.headline.empty() || !(is_costly(cost) || finding.severity == Severity::Warning)) continue;
+    if (finding.headline.empty() || !(is_costly(evidence, cost) || finding.severity == Severity::Warning)) continue;
     sinks.emplace_back(cost, finding.headline);
     covered.insert(finding.nodes.begin(), finding.nodes.end());
   }
@@ -52,7 +58,7 @@ std::vector<Sink> time_sinks(const Evidence& evidence, const Findings& findings)
       by_type[node.op.type].push_back(id);
   }
   for (const auto& [type, nodes] : by_type) {
-    if (const double cost = time_of(evidence, nodes); is_costly(cost)) sinks.emplace_back(cost, type);
+    if (const double cost = time_of(evidence, nodes); is_costly(evidence, cost)) sinks.emplace_back(cost, type);
   }
   std::ranges::sort(sinks, std::greater());
   return sinks;
@@ -62,14 +68,16 @@ std::vector<Sink> time_sinks(const Evidence& evidence, const Findings& findings)
 
 std::vector<Finding> find_all(const Evidence& evidence) {
   Findings findings;
-  // The last two draw on the findings before them.
-  for (const auto check : {check_cpu_fallback, check_host_value_copy, check_shape_arithmetic, check_io_copies,
-                           check_loop_sync, check_hidden_sync, check_decomposed_group_norm, check_convolution_bound,
-                           check_launch_bound, check_cpu_spinning}) {
-    check(evidence, findings);
+  std::set<std::string_view> about_fallbacks;
+  for (const Rule* rule : rules()) {
+    if (rule->check) rule->check(evidence, findings);
+    if (rule->explains_fallback && has_finding(findings, kCpuFallback)) about_fallbacks.insert(rule->about.code);
   }
-  std::ranges::stable_sort(findings, std::greater(),
-                           [](const Finding& f) { return std::pair(f.severity, f.cost_us.value_or(0)); });
+  // What explains a fallback has no cost of its own, and follows the warnings directly.
+  std::ranges::stable_sort(findings, std::greater(), [&](const Finding& finding) {
+    return std::tuple(finding.severity, finding.severity == Severity::Info && about_fallbacks.contains(finding.code),
+                      finding.cost_us.value_or(0));
+  });
   return findings;
 }
 
@@ -78,13 +86,15 @@ std::string verdict(const Evidence& evidence, const std::vector<Finding>& findin
   for (const auto& [cost, what] : time_sinks(evidence, findings))
     parts.push_back(fmt::format("{} ({})", what, format_share(cost, users_time(evidence))));
   std::string text = placement_verdict(evidence, findings);
-  if (!parts.empty()) {
+  if (is_incomplete(evidence)) {
+    text += " Where the time goes depends on sizes that only a run can tell.";
+  } else if (!parts.empty()) {
     text += fmt::format(" {} {} time goes to {}.", text.starts_with("Placement costs") ? "Other" : "The",
                         evidence.is_measured ? "measured" : "estimated", listed(parts, 4));
   }
-  if (has_finding(findings, "cpu-spinning") && has_finding(findings, "loop-sync"))
+  if (has_finding(findings, kCpuSpinning) && has_finding(findings, kLoopSync))
     text += " A busy CPU here is only waiting.";
-  return text;
+  return has_finding(findings, kCudaKernelFails) ? "The model will fail when it runs on CUDA. " + text : text;
 }
 
 }  // namespace ortdiag::findings

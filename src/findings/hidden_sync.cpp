@@ -1,29 +1,85 @@
-// Operators whose output's size depends on the data. The host waits for the GPU to learn it, with no Memcpy node.
 #include <fmt/format.h>
 
 #include "checks.hpp"
 #include "ortdiag/core/text.hpp"
 
 namespace ortdiag::findings {
+namespace {
 
-void check_hidden_sync(const Evidence& evidence, Findings& findings) {
-  std::vector<NodeId> nodes;
+void check_sizes(const Evidence& evidence, Findings& findings) {
+  const std::vector<NodeId> nodes =
+      select_nodes(evidence, [](const graph::Node& node, const placement::PlacedNode& placed) {
+        return placed.on_cuda() && timeline::reads_back(node.op);
+      });
   int64_t waits = 0;
-  for (NodeId id = 0; id < evidence.placement.nodes.size(); ++id) {
-    const Operation& op = evidence.graph().node(id).op;
-    if (!evidence.placement.nodes[id].on_cuda() ||
-        !(op.is("NonZero") || op.is("Compress") || op.is("NonMaxSuppression")))
-      continue;
-    nodes.push_back(id);
-    waits += evidence.totals[id].calls;
-  }
+  for (const NodeId id : nodes) waits += evidence.totals[id].calls;
   if (waits == 0) return;
-  findings.push_back(
-      {"hidden-sync", Severity::Info, names_of(evidence, nodes),
-       fmt::format(
-           "The host waits for the GPU {} per run, to learn the size of a result ({}). No Memcpy node shows this.",
-           counted(waits, "time"), count_op_types(op_types_of(evidence, nodes))),
-       "Keep sizes fixed: mask with Where rather than indexing by a condition, or take a constant number with TopK."});
+  add(findings, kHiddenSync, Severity::Info, names_of(evidence, nodes),
+      fmt::format(
+          "The host waits for the GPU {} per run, to learn the size of a result ({}). No Memcpy node shows this.",
+          counted(waits, "time"), count_op_types(evidence, nodes)),
+      "Keep sizes fixed: mask with Where rather than indexing by a condition, or take a constant number with TopK. At "
+      "the end of a model the wait costs little, since the outputs need one anyway.");
 }
+
+void check_conditions(const Evidence& evidence, Findings& findings) {
+  const graph::Graph& graph = evidence.graph();
+  const std::vector<NodeId> nodes =
+      select_nodes(evidence, [&](const graph::Node& node, const placement::PlacedNode& /*placed*/) {
+        const std::optional<NodeId> producer = graph.producer(node.input(0));
+        return node.op.is("If") && producer && graph.node(*producer).op.is("MemcpyToHost");
+      });
+  if (nodes.empty()) return;
+  add(findings, kHiddenSync, Severity::Info, names_of(evidence, nodes),
+      fmt::format("The host waits for the GPU to learn which branch to take, at {}.",
+                  nodes.size() == 1 ? describe_node(evidence, nodes[0]) : count_op_types(evidence, nodes)),
+      "Export one model for each setting, or feed the condition itself as a boolean input. If both branches are cheap, "
+      "compute both and choose with Where.");
+}
+
+void check_branch_copies(const Evidence& evidence, Findings& findings) {
+  std::vector<NodeId> nodes;
+  std::vector<std::string> tensors;
+  double cost = 0;
+  bool is_whole = true;
+  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
+    const timeline::Copy& copy = evidence.survey.copies[i];
+    if (copy.kind != timeline::CopyKind::Implicit || copy.to_device || !copy.node ||
+        !evidence.graph().node(*copy.node).op.is("If") || evidence.graph().enclosing_loop(*copy.node))
+      continue;
+    if (nodes.empty() || nodes.back() != *copy.node) nodes.push_back(*copy.node);
+    tensors.push_back(copy.tensor ? quoted(*copy.tensor) : "a tensor");
+    cost += evidence.time.by_copy[i];
+    is_whole = is_whole && is_sized(evidence, copy);
+  }
+  if (nodes.empty()) return;
+  add(findings, kHiddenSync, severity_by_cost(evidence, cost), names_of(evidence, nodes),
+      fmt::format("The host waits for the GPU and downloads {} for a branch of an If, which takes {}. No Memcpy node "
+                  "shows this.",
+                  listed(tensors, 3), describe_cost(evidence, cost, is_whole)),
+      "Remove the If, by fixing the shape or the setting that it tests, or keep its branches on the GPU.", cost,
+      "downloads for branches");
+}
+
+void check(const Evidence& evidence, Findings& findings) {
+  check_sizes(evidence, findings);
+  check_conditions(evidence, findings);
+  check_branch_copies(evidence, findings);
+}
+
+}  // namespace
+
+const Rule kHiddenSync{
+    {.code = "hidden-sync",
+     .title = "The host waits for the GPU in the middle of a run",
+     .finds = "NonZero, Compress and NonMaxSuppression, which read back their result's size; an If whose condition is "
+              "computed on the GPU; and a branch that needs a GPU tensor on the host.",
+     .matters =
+         "The host normally queues work far ahead of the GPU. Each wait empties that queue, so the launches after it "
+         "are no longer hidden. ONNX Runtime's profiler charges all the earlier GPU work to the node that waits.",
+     .remedy = "Keep sizes and conditions independent of the data. `ortdiag rewrite --ifs-to-where` computes both "
+               "branches of an If and selects.",
+     .passes = {"branches", "select"}},
+    check};
 
 }  // namespace ortdiag::findings

@@ -1,4 +1,3 @@
-// A plain session.run uploads every input and downloads every output. No Memcpy node or warning shows it.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,17 +10,28 @@ namespace {
 
 using timeline::CopyKind;
 
-bool is_copied(const Evidence& evidence, CopyKind kind, const std::string& name) {
-  return std::ranges::any_of(evidence.survey.copies,
-                             [&](const auto& copy) { return copy.kind == kind && copy.tensor == name; });
-}
+// Past this many inputs and outputs, loops are clearer than a line for each.
+constexpr size_t kMostSpelledOut = 6;
 
 std::string binding_code(const Evidence& evidence) {
   std::string code = "    binding = session.io_binding()\n";
+  const char* run = "    session.run_with_iobinding(binding)  # binding.get_outputs() are still on the GPU";
+  if (evidence.inputs.size() + evidence.graph().outputs.size() > kMostSpelledOut) {
+    return code +
+           "    for name, array in feeds.items():\n"
+           "        binding.bind_ortvalue_input(name, ort.OrtValue.ortvalue_from_numpy(array, \"cuda\", 0))\n"
+           "    for output in session.get_outputs():\n"
+           "        binding.bind_output(output.name, \"cuda\")\n" +
+           run;
+  }
+  const auto is_copied = [&](CopyKind kind, const std::string& name) {
+    return std::ranges::any_of(evidence.survey.copies,
+                               [&](const auto& copy) { return copy.kind == kind && copy.tensor == name; });
+  };
   for (const Endpoint& input : evidence.inputs) {
     const std::string name = python_literal(input.name);
     code +=
-        is_copied(evidence, CopyKind::Input, input.name)
+        is_copied(CopyKind::Input, input.name)
             ? fmt::format(
                   "    binding.bind_ortvalue_input({0}, ort.OrtValue.ortvalue_from_numpy(feeds[{0}], \"cuda\", 0))\n",
                   name)
@@ -29,40 +39,57 @@ std::string binding_code(const Evidence& evidence) {
   }
   for (const std::string& output : evidence.graph().outputs) {
     code += fmt::format("    binding.bind_output({}, \"{}\")\n", python_literal(output),
-                        is_copied(evidence, CopyKind::Output, output) ? "cuda" : "cpu");
+                        is_copied(CopyKind::Output, output) ? "cuda" : "cpu");
   }
-  return code + "    session.run_with_iobinding(binding)  # binding.get_outputs() are still on the GPU";
+  return code + run;
 }
 
-}  // namespace
+std::string describe_amount(double bytes, bool is_whole) {
+  if (is_whole) return format_bytes(bytes);
+  return bytes == 0 ? "an unknown amount" : "at least " + format_bytes(bytes);
+}
 
-void check_io_copies(const Evidence& evidence, Findings& findings) {
+void check(const Evidence& evidence, Findings& findings) {
   double uploaded = 0;
   double downloaded = 0;
   double cost = 0;
+  bool inputs_sized = true;
+  bool outputs_sized = true;
   for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
     const timeline::Copy& copy = evidence.survey.copies[i];
     if (copy.kind != CopyKind::Input && copy.kind != CopyKind::Output) continue;
     (copy.to_device ? uploaded : downloaded) += static_cast<double>(copy.total_bytes);
     cost += evidence.time.by_copy[i];
+    (copy.to_device ? inputs_sized : outputs_sized) &= copy.bytes.has_value();
   }
   // Binding is not worth its code for less.
   constexpr double kNotableBytes = 1e6;
-  if (uploaded + downloaded == 0 || (uploaded + downloaded < kNotableBytes && cost < 0.05 * users_time(evidence)))
+  if (uploaded + downloaded == 0 ||
+      (uploaded + downloaded < kNotableBytes && (cost < 0.05 * users_time(evidence) || is_incomplete(evidence))))
     return;
 
-  findings.push_back(
-      {"io-copies",
-       severity_by_cost(evidence, cost),
-       {},
-       fmt::format("Every run copies {} of input to the GPU and {} of output back, which takes {}. A PyTorch timing "
-                   "with its tensors already on the GPU leaves this out.",
-                   format_bytes(uploaded), format_bytes(downloaded), describe_cost(evidence, cost)),
-       "Keep the data on the GPU with IOBinding. That saves the copies of whatever is made, reused or consumed "
-       "there; `--io device` shows the time without them.\n" +
-           binding_code(evidence),
-       cost,
-       "input and output copies"});
+  add(findings, kIoCopies, severity_by_cost(evidence, cost), {},
+      fmt::format("Every run copies {} of input to the GPU and {} of output back, which takes {}. A PyTorch timing "
+                  "with its tensors already on the GPU leaves this out.",
+                  describe_amount(uploaded, inputs_sized), describe_amount(downloaded, outputs_sized),
+                  describe_cost(evidence, cost, inputs_sized && outputs_sized)),
+      "Keep the data on the GPU with IOBinding. That saves the copies of whatever is made, reused or consumed "
+      "there; `--io device` shows the time without them.\n" +
+          binding_code(evidence),
+      cost, "input and output copies");
 }
+
+}  // namespace
+
+const Rule kIoCopies{
+    {.code = "io-copies",
+     .title = "Inputs and outputs cross the bus on every run",
+     .finds =
+         "Input and output copies of 1 MB or 5% of the run. No Memcpy node or warning of ONNX Runtime's shows them.",
+     .matters = "`session.run` takes and returns host arrays. A timing of PyTorch with its tensors on the GPU leaves "
+                "those copies out, which explains many reports that ONNX Runtime is slower.",
+     .remedy = "Bind whatever is made, reused or consumed on the GPU with IOBinding; the finding has the code for your "
+               "model. Otherwise move less: feed uint8 images, and reduce large outputs inside the model."},
+    check};
 
 }  // namespace ortdiag::findings

@@ -1,9 +1,8 @@
-// Kernels so short that the GPU finishes each before the host has launched the next.
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "checks.hpp"
+#include "cuda_graph.hpp"
 #include "ortdiag/core/text.hpp"
 
 namespace ortdiag::findings {
@@ -16,46 +15,45 @@ bool has_open_batch(const Evidence& evidence) {
   });
 }
 
-const char* cuda_graph_obstacle(const Evidence& evidence, const Findings& findings) {
-  const std::vector<graph::Node>& nodes = evidence.graph().nodes();
-  if (std::ranges::any_of(nodes, &graph::Node::has_subgraphs)) return "its control flow";
-  if (has_finding(findings, "hidden-sync")) return "its sizes that depend on the data";
-  return std::ranges::any_of(nodes, placement::is_memcpy, &graph::Node::op) ? "its Memcpy nodes" : nullptr;
-}
-
-}  // namespace
-
-void check_launch_bound(const Evidence& evidence, Findings& findings) {
+void check(const Evidence& evidence, Findings& findings) {
   const timeline::Breakdown& time = evidence.time;
   // Tracing slows launches, so the idle time that counts is what the untraced latency leaves.
   const double idle = std::clamp(evidence.latency_us - (time.total - time.idle), 0.0, time.idle);
   constexpr double kFewestLaunches = 10;
   if (time.launches < kFewestLaunches || time.short_launches < time.launches / 2 ||
-      time.idle < 0.02 * users_time(evidence))
+      time.idle < 0.02 * users_time(evidence) || is_incomplete(evidence))
     return;
 
-  const char* obstacle = cuda_graph_obstacle(evidence, findings);
-  findings.push_back(
-      {"launch-bound",
-       severity_by_cost(evidence, idle),
-       {},
-       fmt::format("The work per launch is too small: {:.0f} of {:.0f} launches run for under {}, about what it costs "
-                   "to issue them. "
-                   "The GPU idles for {}.",
-                   time.short_launches, time.launches, format_time(timeline::kShortKernel / 1e3),
-                   describe_cost(evidence, idle)),
-       std::string(has_open_batch(evidence)
-                       ? "Give each run more work; `--dim batch=1,8,32` shows where the GPU fills up. "
-                       : "Give each run more work: export the model with a batch axis. ") +
-           (obstacle
-                ? fmt::format(
-                      "A CUDA graph would remove the launch cost, but this model cannot be captured because of {}.",
-                      obstacle)
-                : "Or replay the launches as a CUDA graph, which needs fixed shapes and IOBinding:\n"
-                  "    session = ort.InferenceSession(path, providers=[(\"CUDAExecutionProvider\", "
-                  "{\"enable_cuda_graph\": \"1\"})])"),
-       idle,
-       "an idle GPU between small launches"});
+  const std::vector<CaptureObstacle> obstacles = capture_obstacles(evidence);
+  add(findings, kLaunchBound, severity_by_cost(evidence, idle), {},
+      fmt::format("The work per launch is too small: {:.0f} of {:.0f} launches run for under {}, about what it costs "
+                  "to issue them. The GPU idles for {}.",
+                  time.short_launches, time.launches, format_time(timeline::kShortKernel / 1e3),
+                  describe_cost(evidence, idle)),
+      std::string(has_open_batch(evidence)
+                      ? "Give each run more work; `--dim batch=1,8,32` shows where the GPU fills up. "
+                      : "Give each run more work: export the model with a batch axis. ") +
+          (!obstacles.empty()
+               ? fmt::format(
+                     "A CUDA graph would remove the launch cost, but this model cannot be captured because of {}.",
+                     obstacles[0].what)
+               : "Or replay the launches as a CUDA graph, which needs fixed shapes and IOBinding:\n"
+                 "    session = ort.InferenceSession(path, providers=[(\"CUDAExecutionProvider\", "
+                 "{\"enable_cuda_graph\": \"1\"})])"),
+      idle, "an idle GPU between small launches");
 }
+
+}  // namespace
+
+const Rule kLaunchBound{
+    {.code = "launch-bound",
+     .title = "Too little work for each launch",
+     .finds =
+         "A run in which at least half of the launches take under 10 us, and the GPU idles for 2% of the time or more.",
+     .matters = "The host needs some microseconds to issue each kernel. If kernels are shorter than that, the GPU "
+                "waits for the host, and a faster card changes nothing.",
+     .remedy =
+         "Use a larger batch, or replay the launches as a CUDA graph with the provider option `enable_cuda_graph`."},
+    check};
 
 }  // namespace ortdiag::findings

@@ -1,72 +1,68 @@
-// A download inside a loop makes the host wait for the GPU on every trip, so the two never work at once.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
-#include "checks.hpp"
+#include "loops.hpp"
 #include "ortdiag/core/text.hpp"
 
 namespace ortdiag::findings {
 namespace {
 
-struct LoopCopies {
-  int64_t downloads = 0;
-  int64_t trips = 0;
-  std::vector<std::string> downloaded;
-  double time = 0;
-};
-
 // An input whose first axis is as long as the loop, which suggests that it goes through the batch.
-bool walks_the_batch(const Evidence& evidence, int64_t trips) {
-  return std::ranges::any_of(evidence.inputs, [&](const Endpoint& input) {
-    return input.tensor.shape.size() > 1 && input.tensor.shape[0] == trips;
-  });
+bool walks_the_batch(const Evidence& evidence, const LoopCopies& loop) {
+  const auto known = evidence.shapes.trip_counts.find(loop.loop);
+  const bool is_from_a_shape =
+      known != evidence.shapes.trip_counts.end() && known->second.most.is_known() && !known->second.most.constant();
+  return (loop.trips > 1 || is_from_a_shape) && std::ranges::any_of(evidence.inputs, [&](const Endpoint& input) {
+           return input.tensor.shape.size() > 1 && input.tensor.shape[0] == loop.trips;
+         });
+}
+
+std::string remedy_for(const Evidence& evidence, const LoopCopies& loop, bool per_sample) {
+  if (per_sample)
+    return "Replace the loop (tf.map_fn, or a Python for) with operators on the whole batch before exporting, or do "
+           "that step before the model.";
+  return (loop.fallback ? fmt::format("First bring {} onto the GPU. ", describe_node(evidence, *loop.fallback)) : "") +
+         "Unroll the loop. Or give it a trip count, have its body return a constant as the condition, and keep the "
+         "rest of the body on the GPU.";
+}
+
+void check(const Evidence& evidence, Findings& findings) {
+  const std::vector<LoopCopies> loops = loops_with_copies(evidence, true);
+  if (loops.empty()) return;
+  std::vector<NodeId> nodes;
+  double cost = 0;
+  for (const LoopCopies& loop : loops) {
+    nodes.push_back(loop.loop);
+    cost += loop.time;
+  }
+  const LoopCopies& worst = loops.front();
+  const bool per_sample = walks_the_batch(evidence, worst);
+  add(findings, kLoopSync, Severity::Warning, names_of(evidence, nodes),
+      fmt::format(
+          "{} waits for the GPU on each of its {}{}, to download {}. {} copies take {}, and the GPU idles while "
+          "each trip is launched.",
+          describe_node(evidence, worst.loop), describe_trips(evidence, worst),
+          per_sample ? " (once per image or sample of the batch)" : "",
+          worst.downloaded.empty() ? "its condition" : listed(worst.downloaded, 3),
+          loops.size() == 1 ? "Its" : fmt::format("With {} alike, the", counted(std::ssize(loops) - 1, "more loop")),
+          describe_cost(evidence, cost, std::ranges::all_of(loops, &LoopCopies::is_whole))),
+      remedy_for(evidence, worst, per_sample), cost, "copies inside a loop");
 }
 
 }  // namespace
 
-void check_loop_sync(const Evidence& evidence, Findings& findings) {
-  const graph::Graph& graph = evidence.graph();
-  std::map<NodeId, LoopCopies> loops;
-  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
-    const timeline::Copy& copy = evidence.survey.copies[i];
-    if (!copy.node) continue;
-    const graph::Node& maker = graph.node(*copy.node);
-    const std::optional<NodeId> loop =
-        maker.has_subgraphs() && !maker.op.is("If") ? copy.node : graph.enclosing_loop(*copy.node);
-    if (!loop) continue;
-    LoopCopies& found = loops[*loop];
-    found.time += evidence.time.by_copy[i];
-    if (copy.to_device) continue;
-    found.downloads += copy.count;
-    if (copy.tensor) found.downloaded.push_back(quoted(*copy.tensor));
-  }
-  for (NodeId id = 0; id < graph.nodes().size(); ++id) {
-    const std::optional<NodeId> parent = graph.node(id).parent;
-    if (parent && loops.contains(*parent))
-      loops[*parent].trips = std::max(loops[*parent].trips, evidence.totals[id].calls);
-  }
-
-  for (const auto& [id, loop] : loops) {
-    if (loop.downloads == 0 || loop.downloads < loop.trips) continue;
-    const bool per_sample = walks_the_batch(evidence, loop.trips);
-    findings.push_back(
-        {"loop-sync", Severity::Warning, names_of(evidence, std::span(&id, 1)),
-         fmt::format("{} {} waits for the GPU on each of its {} per run{}, to download {}. Its copies take {}, and the "
-                     "GPU idles "
-                     "while each trip is launched.",
-                     graph.node(id).op.type, quoted(graph.node(id).name), counted(loop.trips, "trip"),
-                     per_sample ? " (once per image or sample of the batch)" : "",
-                     loop.downloaded.empty() ? "its condition" : listed(loop.downloaded, 3),
-                     describe_cost(evidence, loop.time)),
-         per_sample ? "Replace the loop (tf.map_fn, or a Python for) with operators on the whole batch before "
-                      "exporting, or do that "
-                      "step before the model."
-                    : "Unroll the loop. Or give it a trip count, have its body return a constant as the condition, and "
-                      "keep the rest of the body on the GPU.",
-         loop.time, "copies inside a loop"});
-  }
-}
+const Rule kLoopSync{
+    {.code = "loop-sync",
+     .title = "A loop that waits for the GPU on every trip",
+     .finds = "A Loop or Scan with a download in each trip: its condition, a value that a CPU node reads, or a "
+              "result's size. Always a warning.",
+     .matters =
+         "The host cannot launch the next trip until the GPU has finished this one, so the two never work at once. A "
+         "condition that only passes through an Identity on CUDA is enough, and no Memcpy node shows it.",
+     .remedy = "Work on the whole batch in place of looping over it, unroll a short loop, or give the loop a trip "
+               "count and a constant condition.",
+     .passes = {"batch-loops", "sequences", "branches"}},
+    check};
 
 }  // namespace ortdiag::findings

@@ -1,4 +1,3 @@
-// The nodes behind "Force fallback to CPU" and "Some nodes were not assigned to the preferred execution providers".
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,8 +7,6 @@
 
 namespace ortdiag::findings {
 namespace {
-
-constexpr const char* kCode = "shape-arithmetic";
 
 void report_remaining(const Evidence& evidence, Findings& findings, const std::vector<NodeId>& nodes) {
   const graph::Graph& graph = evidence.graph();
@@ -21,20 +18,19 @@ void report_remaining(const Evidence& evidence, Findings& findings, const std::v
   const double cost = time_of(evidence, nodes);
   // Each takes a few microseconds, so it takes many to matter.
   constexpr size_t kMany = 100;
-  const bool adds_up = nodes.size() >= kMany && severity_by_cost(evidence, cost) == Severity::Warning;
-  findings.push_back(
-      {kCode, Severity::Info, names_of(evidence, nodes),
-       fmt::format(
-           "Shape arithmetic on the CPU ({}) {}: ONNX Runtime keeps it there on purpose, and it only handles tensor "
-           "sizes. It causes {} and adds {}.",
-           count_op_types(op_types_of(evidence, nodes)), adds_up ? "matters only by its amount" : "is harmless",
-           copies == 0 ? "no copy" : counted(copies, "small upload"), describe_cost(evidence, cost)),
-       std::string(adds_up || copies > 0
-                       ? "Export with fixed input shapes, which lets ONNX Runtime fold most of it away."
-                       : "Nothing to change.") +
-           " These nodes are enough to set off the warning \"Some nodes were not assigned to the preferred execution "
-           "providers\".",
-       cost, adds_up ? "a great deal of shape arithmetic" : ""});
+  const bool adds_up = nodes.size() >= kMany && is_costly(evidence, cost);
+  add(findings, kShapeArithmetic, Severity::Info, names_of(evidence, nodes),
+      fmt::format(
+          "Shape arithmetic on the CPU ({}) {}: ONNX Runtime keeps it there on purpose{}. It causes {} and adds {}.",
+          count_op_types(evidence, nodes), adds_up ? "matters only by its amount" : "is harmless",
+          has_finding(findings, kInputOnCpu) ? "" : ", and it only handles tensor sizes",
+          copies == 0 ? "no copy" : counted(copies, "small upload"), describe_time_of(evidence, nodes)),
+      std::string(adds_up || copies > 0
+                      ? "Export with fixed input shapes, which lets ONNX Runtime fold most of it away."
+                      : "Nothing to change.") +
+          " These nodes are enough to set off the warning \"Some nodes were not assigned to the preferred execution "
+          "providers\".",
+      cost, adds_up ? "a great deal of shape arithmetic" : "");
 }
 
 void report_removed(const Evidence& evidence, Findings& findings) {
@@ -44,17 +40,14 @@ void report_removed(const Evidence& evidence, Findings& findings) {
     names.push_back(graph::user_name(node.name));
     types.push_back(node.op.type);
   }
-  findings.push_back(
-      {kCode, Severity::Info, names,
-       fmt::format("Shape arithmetic ({}) is forced to the CPU only when graph optimizations are off. It is "
-                   "harmless, and ONNX Runtime removes it at its default level.",
-                   count_op_types(types)),
-       "Nothing to change: leave graph_optimization_level at its default.", 0.0});
+  add(findings, kShapeArithmetic, Severity::Info, names,
+      fmt::format("Shape arithmetic ({}) is forced to the CPU only when graph optimizations are off. It is "
+                  "harmless, and ONNX Runtime removes it at its default level.",
+                  count_op_types(types)),
+      "Nothing to change: leave graph_optimization_level at its default.", 0.0);
 }
 
-}  // namespace
-
-void check_shape_arithmetic(const Evidence& evidence, Findings& findings) {
+void check(const Evidence& evidence, Findings& findings) {
   std::vector<NodeId> nodes;
   for (NodeId id = 0; id < evidence.placement.nodes.size(); ++id) {
     if (evidence.placement.nodes[id].is_shape_arithmetic()) nodes.push_back(id);
@@ -62,5 +55,19 @@ void check_shape_arithmetic(const Evidence& evidence, Findings& findings) {
   if (!nodes.empty()) report_remaining(evidence, findings, nodes);
   if (!evidence.optimized_away.empty()) report_removed(evidence, findings);
 }
+
+}  // namespace
+
+const Rule kShapeArithmetic{
+    {.code = "shape-arithmetic",
+     .title = "Shape arithmetic on the CPU, which is harmless",
+     .finds = "Nodes that compute sizes from a Shape, and that ONNX Runtime keeps on the CPU on purpose. This is also "
+              "their reason in the list of nodes. Never a warning.",
+     .matters = "It rarely does. Each takes a microsecond or two while the GPU works, and the result is needed on the "
+                "host anyway. They only look alarming, since they set off ONNX Runtime's warning about unassigned "
+                "nodes. Hundreds of them can add up in a small model.",
+     .remedy = "Usually nothing. Fixed input shapes let ONNX Runtime fold most of them away.",
+     .passes = {"shapes"}},
+    check};
 
 }  // namespace ortdiag::findings

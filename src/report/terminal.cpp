@@ -19,6 +19,19 @@ struct Tally {
   int64_t count = 0;
   double time = 0;
   graph::Work work;
+  bool is_whole = true;  // Otherwise only a run can tell some of its figures.
+  std::string remark;
+
+  void add(const Tally& other) {
+    count += other.count;
+    time += other.time;
+    work = {work.flops + other.work.flops, work.bytes + other.work.bytes};
+    is_whole = is_whole && other.is_whole;
+  }
+  // "?" or ">= 3 us" for a figure that leaves something out.
+  std::string shown(double figure, const std::string& text) const {
+    return is_whole ? text : (figure > 0 ? ">= " + text : "?");
+  }
 };
 
 // The costliest, then one line for all the others, so that the column still adds up.
@@ -26,15 +39,16 @@ std::vector<Tally> fold(std::vector<Tally> tallies, size_t most) {
   std::ranges::stable_sort(tallies, std::greater(), &Tally::time);
   if (tallies.size() <= most + 1) return tallies;
   Tally rest{fmt::format("[{} more]", tallies.size() - most)};
-  for (const Tally& tally : tallies | std::views::drop(most)) {
-    rest = {rest.label,
-            rest.count + tally.count,
-            rest.time + tally.time,
-            {rest.work.flops + tally.work.flops, rest.work.bytes + tally.work.bytes}};
-  }
+  for (const Tally& tally : tallies | std::views::drop(most)) rest.add(tally);
   tallies.resize(most);
   tallies.push_back(rest);
   return tallies;
+}
+
+// The other reasons follow from one of these, or are harmless.
+bool is_cause(placement::Reason reason) {
+  using enum placement::Reason;
+  return reason != ShapeArithmetic && reason != InsertedCast && reason != CpuOptimization;
 }
 
 class TerminalReport {
@@ -48,11 +62,16 @@ class TerminalReport {
     page_.paragraph("", report_.verdict, Style::Strong);
     page_.blank_line();
     latency();
-    for (const auto section : {&TerminalReport::sweep, &TerminalReport::cpu_nodes, &TerminalReport::copies,
-                               &TerminalReport::op_types, &TerminalReport::costliest_nodes}) {
+    for (const auto section :
+         {&TerminalReport::sweep, &TerminalReport::cpu_nodes, &TerminalReport::copies, &TerminalReport::log_warnings,
+          &TerminalReport::op_types, &TerminalReport::costliest_nodes}) {
       (this->*section)();
     }
     for (const findings::Finding& finding : report_.findings) write_finding(finding);
+    if (!report_.findings.empty()) {
+      page_.blank_line();
+      page_.line("`ortdiag explain CODE` says more about a finding.");
+    }
     return page_.text();
   }
 
@@ -62,14 +81,18 @@ class TerminalReport {
   std::string time_heading() const { return report_.estimate ? "estimated" : "measured"; }
   std::string share(double time) const { return format_share(time, split_.total); }
 
+  std::string share(const Tally& tally) const { return tally.is_whole ? share(tally.time) : ""; }
+
   void heading() {
     std::vector<std::string> inputs;
     inputs.reserve(report_.inputs.size());
     for (const Input& input : report_.inputs)
-      inputs.push_back(fmt::format("{} {} {}", input.name, input.dtype, describe(input.shape)));
+      inputs.push_back(fmt::format("{} {} {}", input.name, input.dtype,
+                                   input.is_shape_known ? describe(input.shape) : "of unknown shape"));
     page_.paragraph("", fmt::format("{} on ONNX Runtime {}, level {}{}", report_.model, report_.ort_release,
                                     report_.level, inputs.empty() ? "" : "; " + listed(inputs, 3)));
-    for (const std::string& note : report_.notes) page_.paragraph("", note);
+    for (const std::string& note : report_.notes)
+      page_.paragraph("", note, note.starts_with("Warning: ") ? Style::Warning : Style::Plain);
   }
 
   std::string describe_split() const {
@@ -88,7 +111,11 @@ class TerminalReport {
 
   void latency() {
     if (!report_.timing) {
-      page_.paragraph("Estimate  ", fmt::format("{} on {} (choose with --gpu); nothing was run", format_time(split_.total), report_.estimate->gpu));
+      const bool is_whole =
+          std::ranges::all_of(report_.nodes, [](const Node& node) { return node.calls == 0 || node.time.estimated; });
+      page_.paragraph("Estimate  ",
+                      fmt::format("{}{} on {} (choose with --gpu); nothing was run", is_whole ? "" : "at least ",
+                                  format_time(split_.total), report_.estimate->gpu));
       return page_.paragraph("          ", describe_split());
     }
     const Timing& timing = *report_.timing;
@@ -126,47 +153,139 @@ class TerminalReport {
     page_.table(rows, "<>>>");
   }
 
+  // Islands of the same operators and reasons are one line.
+  struct Likeness {
+    std::vector<const Island*> islands;
+    double time = 0;
+  };
+
+  std::pair<std::string, std::string> operators_and_reasons(const Island& island) const {
+    std::vector<std::string> types;
+    std::set<std::string> seen;
+    std::set<std::string> reasons;
+    for (const size_t index : island.nodes) {
+      const Node& node = report_.nodes[index];
+      if (seen.insert(node.op_type).second) types.push_back(node.op_type);
+      if (node.fallback && is_cause(node.fallback->reason)) reasons.insert(node.fallback->detail);
+    }
+    return {listed(types, 4), reasons.empty()
+                                  ? report_.nodes[island.nodes.front()].fallback.value_or(placement::Fallback{}).detail
+                                  : fmt::to_string(fmt::join(reasons | std::views::take(2), ". Also "))};
+  }
+
+  void island_line(const std::string& operators, const std::string& reasons, const Likeness& like) {
+    size_t nodes = 0;
+    size_t copies = 0;
+    for (const Island* island : like.islands) {
+      nodes += island->nodes.size();
+      copies += island->copies.size();
+    }
+    const std::string where = like.islands.size() == 1
+                                  ? fmt::format("at '{}'", report_.nodes[like.islands[0]->nodes.front()].name)
+                                  : "in " + counted(std::ssize(like.islands), "island");
+    page_.paragraph(
+        fmt::format("{:>4}  ", nodes),
+        fmt::format("{} {}, with {}: {}", operators, where,
+                    copies == 0 ? "no copy" : counted(static_cast<int64_t>(copies), "copy", "copies"), reasons));
+  }
+
   void cpu_nodes() {
-    constexpr size_t kMostReasons = 5;
-    std::map<std::string, std::vector<const Node*>> by_reason;
-    for (const Node& node : report_.nodes) {
-      if (node.fallback) by_reason[node.fallback->detail].push_back(&node);
+    constexpr size_t kMostLines = 5;
+    // A report with no model behind it has no islands.
+    std::vector<Island> lone;
+    for (size_t i = 0; report_.islands.empty() && i < report_.nodes.size(); ++i) {
+      if (const auto& fallback = report_.nodes[i].fallback)
+        lone.push_back({.nodes = {i}, .is_shape_arithmetic = fallback->reason == placement::Reason::ShapeArithmetic});
     }
+    std::map<std::pair<std::string, std::string>, Likeness> by_likeness;
+    Likeness harmless;
+    for (const Island& island : lone.empty() ? report_.islands : lone) {
+      Likeness& like = island.is_shape_arithmetic ? harmless : by_likeness[operators_and_reasons(island)];
+      like.islands.push_back(&island);
+      for (const size_t index : island.nodes) like.time += ranked(report_.nodes[index].time);
+      for (const size_t index : island.copies) like.time += ranked(report_.copies[index].time);
+    }
+    std::vector<std::pair<std::pair<std::string, std::string>, Likeness>> lines(by_likeness.begin(), by_likeness.end());
+    std::ranges::stable_sort(lines, std::greater(), [](const auto& line) { return line.second.time; });
+
     page_.blank_line();
-    const int64_t on_cpu =
-        std::ranges::count_if(report_.nodes, [](const Node& node) { return node.fallback.has_value(); });
-    page_.line(fmt::format("CPU nodes: {} of {}", on_cpu, report_.nodes.size()), Style::Strong);
-    for (const auto& [detail, nodes] : by_reason | std::views::take(kMostReasons)) {
-      std::set<std::string> types;
-      for (const Node* node : nodes) types.insert(node->op_type);
-      const std::string which = nodes.size() == 1 ? fmt::format("{} '{}'", nodes[0]->op_type, nodes[0]->name)
-                                                  : listed({types.begin(), types.end()});
-      page_.paragraph(fmt::format("{:>4}  ", nodes.size()), fmt::format("{}: {}", which, detail));
-    }
-    if (by_reason.size() > kMostReasons)
-      page_.line(fmt::format("      [{} more reasons, in the findings]", by_reason.size() - kMostReasons));
+    page_.line(fmt::format("CPU nodes: {} of {}", count_cpu_nodes(), report_.nodes.size()), Style::Strong);
+    for (const auto& [what, like] : lines | std::views::take(kMostLines)) island_line(what.first, what.second, like);
+    if (lines.size() > kMostLines)
+      page_.line(fmt::format("      [{} more kinds of island, in the findings]", lines.size() - kMostLines));
+    if (!harmless.islands.empty()) island_line("shape arithmetic", "kept on the CPU on purpose", harmless);
+  }
+
+  int64_t count_cpu_nodes() const {
+    return std::ranges::count_if(report_.nodes, [](const Node& node) { return node.fallback.has_value(); });
+  }
+
+  static Tally tally_of(const Copy& copy, double time) {
+    const bool is_memcpy = copy.site.kind == timeline::CopyKind::Internal;
+    Tally tally{fmt::format("{} ({}, to {})", copy.site.tensor.value_or("[unnamed]"),
+                            is_memcpy ? "Memcpy" : name(copy.site.kind), copy.site.to_device ? "GPU" : "host"),
+                copy.site.count,
+                time,
+                {0, static_cast<double>(copy.site.total_bytes)},
+                copy.site.count == 0 ? copy.is_count_known : copy.site.bytes.has_value()};
+    if (copy.root_cause) tally.remark = fmt::format("caused by '{}'", *copy.root_cause);
+    if (copy.loop && copy.loop != copy.root_cause)
+      tally.remark += fmt::format("{}in the loop '{}'", copy.root_cause ? ", " : "", *copy.loop);
+    return tally;
   }
 
   void copies() {
     std::vector<Tally> tallies;
     tallies.reserve(report_.copies.size());
-    for (const Copy& copy : report_.copies) {
-      const std::string kind =
-          copy.site.kind == timeline::CopyKind::Internal ? "Memcpy" : std::string(name(copy.site.kind));
-      tallies.push_back({fmt::format("{} ({}, to {})", copy.site.tensor.value_or("[unnamed]"), kind,
-                                     copy.site.to_device ? "GPU" : "host"),
-                         copy.site.count,
-                         ranked(copy.time),
-                         {0, static_cast<double>(copy.site.total_bytes)}});
-    }
+    for (const Copy& copy : report_.copies) tallies.push_back(tally_of(copy, ranked(copy.time)));
     page_.blank_line();
     if (tallies.empty()) return page_.line("Copies: none", Style::Strong);
     std::vector<Page::Row> rows{{"Copies", "per run", "bytes", time_heading(), "share"}};
-    for (const Tally& tally : fold(tallies, 4)) {
-      rows.push_back({tally.label, fmt::format("{}x", tally.count), format_bytes(tally.work.bytes),
-                      format_time(tally.time), share(tally.time)});
+    for (const Tally& tally : fold(tallies, 5)) {
+      rows.push_back({tally.label, fmt::format("{}x", tally.count),
+                      tally.shown(tally.work.bytes, format_bytes(tally.work.bytes)),
+                      tally.shown(tally.time, format_time(tally.time)), share(tally)});
+      if (!tally.remark.empty()) rows.push_back({"  " + tally.remark});
     }
     page_.table(rows, "<>>>>");
+  }
+
+  void log_warnings() {
+    const int64_t on_cpu = count_cpu_nodes();
+    const int64_t shape_only = std::ranges::count_if(report_.nodes, [](const Node& node) {
+      return node.fallback && node.fallback->reason == placement::Reason::ShapeArithmetic;
+    });
+    Tally memcpys;
+    int64_t downloads = 0;
+    for (const Copy& copy : report_.copies) {
+      if (copy.site.kind != timeline::CopyKind::Internal) continue;
+      Tally one = tally_of(copy, 0);
+      one.count = 1;
+      memcpys.add(one);
+      downloads += copy.site.to_device ? 0 : 1;
+    }
+    if (on_cpu == 0 && memcpys.count == 0) return;
+    page_.blank_line();
+    page_.line("ONNX Runtime's warnings", Style::Strong);
+    if (on_cpu > 0) {
+      page_.paragraph("  ", "\"Some nodes were not assigned to the preferred execution providers\": " +
+                                (on_cpu == shape_only ? "only shape arithmetic, so ignore it."
+                                 : shape_only == 0    ? counted(on_cpu, "real fallback") + "."
+                                                      : fmt::format("{}, beside {} of shape arithmetic.",
+                                                                    counted(on_cpu - shape_only, "real fallback"),
+                                                                    counted(shape_only, "node"))));
+    }
+    if (memcpys.count == 0) return;
+    page_.paragraph("  ", fmt::format("\"{} Memcpy nodes are added to the graph\": {}; {}.", memcpys.count,
+                                      memcpys.is_whole ? format_bytes(memcpys.work.bytes) + " per run"
+                                                       : "sizes that only a run can tell",
+                                      downloads == 0 ? "all are uploads"
+                                                     : counted(downloads, "download makes", "downloads make") +
+                                                           " the host wait for the GPU"));
+  }
+
+  bool is_timed(const Node& node) const {
+    return ranked_time(report_, node.time) || (node.calls == 0 && node.is_count_known);
   }
 
   std::string marked(const Node& node, const std::string& label) const {
@@ -178,8 +297,9 @@ class TerminalReport {
     if (tallies.empty()) return;
     std::vector<Page::Row> rows{{title, count_title, time_heading(), "share", "memory traffic", "arithmetic"}};
     for (const Tally& tally : tallies) {
-      rows.push_back({tally.label, std::to_string(tally.count), format_time(tally.time), share(tally.time),
-                      format_bytes(tally.work.bytes), format_flops(tally.work.flops)});
+      rows.push_back({tally.label, std::to_string(tally.count), tally.shown(tally.time, format_time(tally.time)),
+                      share(tally), tally.shown(tally.work.bytes, format_bytes(tally.work.bytes)),
+                      tally.shown(tally.work.flops, format_flops(tally.work.flops))});
     }
     page_.blank_line();
     page_.table(rows, "<>>>>>");
@@ -189,11 +309,8 @@ class TerminalReport {
     std::map<std::string, Tally> by_type;
     for (const Node& node : report_.nodes) {
       const std::string label = marked(node, node.op_type);
-      Tally& tally = by_type[label];
-      tally = {label,
-               tally.count + 1,
-               tally.time + ranked(node.time),
-               {tally.work.flops + node.work.flops, tally.work.bytes + node.work.bytes}};
+      by_type.try_emplace(label, Tally{label})
+          .first->second.add({label, 1, ranked(node.time), node.work, is_timed(node)});
     }
     const auto tallies = by_type | std::views::values;
     work_table("Op types", "nodes", fold({tallies.begin(), tallies.end()}, 7));
@@ -206,7 +323,7 @@ class TerminalReport {
     for (const Node& node : report_.nodes) {
       const bool names_its_type = node.name.find(node.op_type) != std::string::npos;
       tallies.push_back({marked(node, names_its_type ? node.name : node.name + " " + node.op_type), node.calls,
-                         ranked(node.time), node.work});
+                         ranked(node.time), node.work, is_timed(node)});
     }
     std::ranges::stable_sort(tallies, std::greater(), &Tally::time);
     tallies.resize(std::min(tallies.size(), kShown));
@@ -216,9 +333,10 @@ class TerminalReport {
   void write_finding(const findings::Finding& finding) {
     page_.blank_line();
     page_.line(fmt::format("{}: {}", name(finding.severity), finding.code),
-               finding.severity == findings::Severity::Warning ? Style::Warning : Style::Strong);
+               finding.severity == findings::Severity::Info ? Style::Strong : Style::Warning);
     page_.paragraph("  ", finding.message);
-    if (finding.code == "cpu-fallback") page_.paragraph("  Nodes: ", listed(finding.nodes, 3));
+    if (finding.code == "cpu-fallback" || finding.severity == findings::Severity::Error)
+      page_.paragraph("  Nodes: ", listed(finding.nodes, 3));
     for (const auto part : std::views::split(finding.remedy, '\n')) {
       const std::string text(part.begin(), part.end());
       text.starts_with("    ") ? page_.line(text, Style::Code) : page_.paragraph("  Remedy: ", text);

@@ -15,15 +15,15 @@ namespace ortdiag::timeline {
 namespace {
 
 constexpr std::array kGpus{
-    Gpu{"t4", "T4", 8.1, 0, 65, 320, 40, 3},
-    Gpu{"rtx2080ti", "RTX 2080 Ti", 13.4, 0, 53.8, 616, 68, 3},
-    Gpu{"rtx3060", "RTX 3060", 12.7, 12.7, 25.5, 360, 28, 4},
-    Gpu{"rtx4090", "RTX 4090", 82.6, 82.6, 165.2, 1008, 128, 4},
-    Gpu{"a10", "A10", 31.2, 62.5, 125, 600, 72, 4},
-    Gpu{"l4", "L4", 30.3, 60, 121, 300, 58, 4},
-    Gpu{"a100", "A100 80 GB", 19.5, 156, 312, 2039, 108, 4},
-    Gpu{"h100", "H100 SXM", 67, 495, 989, 3350, 132, 5},
-    Gpu{"h200", "H200 SXM", 67, 495, 989, 4800, 132, 5},
+    Gpu{"t4", "T4", 8.1, 0, 65, 320, 40, 3, 32},
+    Gpu{"rtx2080ti", "RTX 2080 Ti", 13.4, 0, 53.8, 616, 68, 3, 32},
+    Gpu{"rtx3060", "RTX 3060", 12.7, 12.7, 25.5, 360, 28, 4, 64},
+    Gpu{"rtx4090", "RTX 4090", 82.6, 82.6, 165.2, 1008, 128, 4, 64},
+    Gpu{"a10", "A10", 31.2, 62.5, 125, 600, 72, 4, 64},
+    Gpu{"l4", "L4", 30.3, 60, 121, 300, 58, 4, 64},
+    Gpu{"a100", "A100 80 GB", 19.5, 156, 312, 2039, 108, 4, 2},
+    Gpu{"h100", "H100 SXM", 67, 495, 989, 3350, 132, 5, 2},
+    Gpu{"h200", "H200 SXM", 67, 495, 989, 4800, 132, 5, 2},
 };
 
 // Microseconds.
@@ -53,6 +53,7 @@ double cpu_time(const Operation& op, const graph::Work& work) {
 double pageable_gbps(const Gpu& gpu) { return gpu.pcie_generation == 3 ? 5.5 : (gpu.pcie_generation == 4 ? 11 : 20); }
 
 double peak_tflops(const Gpu& gpu, const Operation& op, DType dtype) {
+  if (dtype == DType::Double) return gpu.fp32_tflops / gpu.fp64_slowdown;
   if (!graph::is_convolution(op) && !graph::is_matrix_product(op)) return gpu.fp32_tflops;
   return bits(dtype) < 32 ? gpu.fp16_tflops : std::max(gpu.tf32_tflops, gpu.fp32_tflops);
 }
@@ -170,7 +171,7 @@ const Gpu& find_gpu(std::string_view key) {
 }
 
 Estimate estimate(const graph::Graph& graph, const Survey& survey, std::span<const double> measured_us_by_node,
-             const Gpu& gpu) {
+                  const Gpu& gpu) {
   std::vector<double> calls(graph.nodes().size());
   for (const Step& step : survey.run.steps) {
     if (step.kind == StepKind::CpuNode && step.node) ++calls[*step.node];
@@ -184,7 +185,9 @@ Estimate estimate(const graph::Graph& graph, const Survey& survey, std::span<con
     } else if (step.kind == StepKind::Copy && step.copy) {
       simulation.copy(step, survey.copies[*step.copy].to_device, size);
     } else if (step.kind == StepKind::CpuNode && step.node) {
-      simulation.cpu_node(step, measured_us_by_node.empty() ? cpu_time(graph.node(*step.node).op, size.work) * static_cast<double>(size.repeats) : measured_us_by_node[*step.node] / calls[*step.node]);
+      simulation.cpu_node(step, measured_us_by_node.empty()
+                                    ? cpu_time(graph.node(*step.node).op, size.work) * static_cast<double>(size.repeats)
+                                    : measured_us_by_node[*step.node] / calls[*step.node]);
     } else if (step.node) {
       simulation.cuda_node(step, graph.node(*step.node), size);
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "ortdiag/analysis/diagnose.hpp"
 #include "ortdiag/runtime/libraries.hpp"
 
 namespace ortdiag::testing {
@@ -24,6 +25,10 @@ analysis::ProfileOptions quick_options(const std::map<std::string, int64_t>& dim
 
 report::Report profile(const graph::Model& model, const analysis::ProfileOptions& options, backend::CudaBackend* gpu) {
   return analysis::profile_on(gpu, model, options, [](const std::string& /*stage*/) {});
+}
+
+report::Report diagnose(const graph::Model& model, const analysis::ProfileOptions& options) {
+  return analysis::diagnose(model, options, [](const std::string& /*stage*/) {});
 }
 
 const report::Node& node_named(const report::Report& report, const std::string& name) {

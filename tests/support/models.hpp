@@ -15,6 +15,7 @@ graph::Model sample_model(const std::string& name);
 analysis::ProfileOptions quick_options(const std::map<std::string, int64_t>& dims = {});
 report::Report profile(const graph::Model& model, const analysis::ProfileOptions& options = quick_options(),
                        backend::CudaBackend* gpu = nullptr);
+report::Report diagnose(const graph::Model& model, const analysis::ProfileOptions& options = {});
 
 // These fail the test if there is no such thing.
 const report::Node& node_named(const report::Report& report, const std::string& name);

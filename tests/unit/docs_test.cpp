@@ -4,6 +4,7 @@
 
 #include "ortdiag/backend/cuda_support.hpp"
 #include "ortdiag/core/files.hpp"
+#include "ortdiag/report/explanations.hpp"
 #include "support/models.hpp"
 
 namespace ortdiag::testing {
@@ -21,12 +22,20 @@ std::string operator_table() {
   return table;
 }
 
-TEST_CASE("docs/operators.md ends with the table of supported operators") {
-  const std::filesystem::path page = std::filesystem::path(ORTDIAG_SOURCE_DIR) / "docs/operators.md";
+void check_generated_end(const char* file, const char* start, const std::string& end) {
+  const std::filesystem::path page = std::filesystem::path(ORTDIAG_SOURCE_DIR) / file;
   const std::string text(MappedFile(page).bytes());
-  const std::string wanted = text.substr(0, text.find("| operators |")) + operator_table();
+  const std::string wanted = text.substr(0, text.find(start)) + end;
   if (!environment_variable("ORTDIAG_UPDATE_DOCS").empty()) write_atomically(page, wanted);
   CHECK_MESSAGE(text == wanted, "run build/unit_tests with ORTDIAG_UPDATE_DOCS=1");
+}
+
+TEST_CASE("docs/operators.md ends with the table of supported operators") {
+  check_generated_end("docs/operators.md", "| operators |", operator_table());
+}
+
+TEST_CASE("docs/findings.md ends with every explanation") {
+  check_generated_end("docs/findings.md", "\n## Findings", report::catalogue_to_markdown());
 }
 
 }  // namespace

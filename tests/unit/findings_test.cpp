@@ -1,6 +1,7 @@
 // Each finding has a model that shows it and one that only looks alike.
 #include <fmt/format.h>
 
+#include "ortdiag/findings/catalogue.hpp"
 #include "support/models.hpp"
 
 namespace ortdiag::testing {
@@ -104,6 +105,142 @@ TEST_CASE("io-copies gives code in which any name stays a string") {
   const report::Report report =
       profile(model_of(R"(g (float[500000] "a\"); evil(\"") => (y) { y = Neg("a\"); evil(\"") })"));
   CHECK(contains(finding(report, "io-copies").remedy, R"(bind_ortvalue_input("a\"); evil(\"", )"));
+}
+
+bool diagnoses(const char* code, const std::string& graph_text, int opset = 18) {
+  return has_finding(diagnose(model_of(graph_text, opset)), code);
+}
+
+TEST_CASE("every finding and reason has a whole explanation under a code of its own") {
+  for (const findings::Chapter& chapter : findings::catalogue()) {
+    for (const findings::Explanation* about : chapter.explanations) {
+      CAPTURE(about->code);
+      CHECK(findings::find_explanation(about->code) == about);
+      for (const std::string_view text : {about->title, about->finds, about->matters, about->remedy}) CHECK(!text.empty());
+    }
+  }
+  for (int reason = 0; reason <= static_cast<int>(placement::Reason::Unknown); ++reason)
+    CHECK(findings::find_explanation(placement::code(static_cast<placement::Reason>(reason))));
+}
+
+TEST_CASE("a model that takes next to no time gets no warning for its shares") {
+  for (const findings::Finding& found : diagnose(model_of("g (float[8] x) => (y) { y = Neg(x) }")).findings)
+    CHECK(found.severity == Severity::Info);
+}
+
+TEST_CASE("opset-mismatch names the nearest opset with a kernel, and leaves the cost to the fallback") {
+  const report::Report report = diagnose(model_of("g (float[8] x) => (y) { a = Neg(x) y = Elu(a) }", 22));
+  CHECK(contains(finding(report, "opset-mismatch").remedy, "opset_version=21"));
+  CHECK(!finding(report, "opset-mismatch").cost_us);
+  CHECK(report.findings.at(0).code == "cpu-fallback");
+  CHECK(report.findings.at(1).code == "opset-mismatch");
+  CHECK(!diagnoses("opset-mismatch", "g (float[8] x) => (y) { a = Neg(x) y = Atan(a) }", 22));
+}
+
+TEST_CASE("newer-release is for a kernel that came later") {
+  const graph::Model model = model_of(
+      R"(g (float[1, 1, 2, 2] x) => (y) <float[4] s = {1, 1, 2, 2}> { a = Resize(x, , s) y = Atan(a) })", 19);
+  CHECK(finding(diagnose(model, {.release = "1.22"}), "newer-release").nodes == std::vector<std::string>{"a"});
+  CHECK(!has_finding(diagnose(model), "newer-release"));
+}
+
+TEST_CASE("fp16-on-cpu needs the Casts that ONNX Runtime adds") {
+  CHECK(diagnoses("fp16-on-cpu", "g (float16[8] x) => (y) { a = Neg(x) y = Atan(a) }"));
+  CHECK(!diagnoses("fp16-on-cpu", "g (float[8] x) => (y) { a = Neg(x) y = Atan(a) }"));
+}
+
+TEST_CASE("fp64-leak names the source, and leaves shape arithmetic alone") {
+  const report::Report report = diagnose(model_of("g (float[2000, 2000] x) => (y) { d = Cast<to = 11>(x) y = MatMul(d, d) }"));
+  CHECK(contains(finding(report, "fp64-leak").message, "comes in at Cast 'd'"));
+  CHECK(finding(report, "fp64-leak").severity == Severity::Warning);
+  CHECK(!diagnoses("fp64-leak", "g (float[N] x) => (y) { s = Shape(x) d = Cast<to = 11>(s) r = Sqrt(d) n = Cast<to = 7>(r) y = Tile(x, n) }"));
+}
+
+TEST_CASE("quantized-ops is for QDQ pairs too, though they stay on CUDA") {
+  CHECK(diagnoses("quantized-ops", "g (float[8] x) => (y) <float s = {0.5}, int8 z = {0}> { q = QuantizeLinear(x, s, z) y = DequantizeLinear(q, s, z) }"));
+  CHECK(!diagnoses("quantized-ops", "g (uint8[8] x) => (y) { y = Cast<to = 1>(x) }"));
+}
+
+TEST_CASE("input-on-cpu is for an input that can grow") {
+  CHECK(diagnoses("input-on-cpu", "g (float[N] x) => (y) { s = Shape(x) n = Cast<to = 1>(s) y = Mul(x, n) }"));
+  CHECK(!diagnoses("input-on-cpu", "g (float[N] x, float[1] k) => (y) { s = Shape(x) n = Cast<to = 1>(s) y = Mul(k, n) }"));
+}
+
+TEST_CASE("cuda-kernel-fails knows each limit of the contrib GroupNorm") {
+  const auto fails = [](const char* data, const char* weights, const char* attributes) {
+    return diagnoses("cuda-kernel-fails",
+                     fmt::format("g ({0} x, {1} w) => ({0} y) {{ y = com.microsoft.GroupNorm<activation = 0, {2}>(x, w, w) }}",
+                                 data, weights, attributes));
+  };
+  CHECK(!fails("float16[1, 4, 4, 8]", "float[8]", "groups = 4"));
+  CHECK(fails("float16[1, 4, 4, 8]", "float[8]", "groups = 8"));
+  CHECK(fails("float16[1, 4, 4, 8]", "float[8]", "groups = 3"));
+  CHECK(fails("float16[1, 4, 4, 8]", "float16[8]", "groups = 4"));
+  CHECK(fails("float16[1, 8, 4, 4]", "float[8]", "groups = 4, channels_last = 0"));
+  CHECK(fails("float16[1, 4, 4, 4, 8]", "float[8]", "groups = 4"));
+  CHECK(fails("float16[1, 4, 4, 1028]", "float[1028]", "groups = 2"));
+}
+
+TEST_CASE("kv-cache-copies pairs past with present, and goes with binding") {
+  const graph::Model model = model_of(
+      "g (float[1, 8, 512, 64] old, float[1, 8, 1, 64] x) => (kept) { k = Neg(x) kept = Concat<axis = 2>(old, k) }");
+  CHECK(contains(finding(diagnose(model), "kv-cache-copies").remedy, R"("kept": "old")"));
+  CHECK(finding(diagnose(model), "kv-cache-copies").severity == Severity::Warning);
+  CHECK(!has_finding(diagnose(model, {.io = runtime::Io::Device}), "kv-cache-copies"));
+  CHECK(!diagnoses("kv-cache-copies", "g (float[1, 3, 8, 8] x) => (y) { k = Neg(x) y = Concat<axis = 1>(x, k) }"));
+}
+
+TEST_CASE("hidden-sync is for an If on a computed condition, not on an input") {
+  const std::string branches =
+      "y = If<then_branch = t () => (float[6] p) { p = Neg(x) }, else_branch = e () => (float[6] q) { q = Abs(x) }>(c) }";
+  CHECK(diagnoses("hidden-sync", "g (float[6] x, float k) => (y) { n = Neg(k) c = Less(n, k) " + branches));
+  CHECK(!diagnoses("hidden-sync", "g (float[6] x, bool c) => (y) { " + branches));
+}
+
+TEST_CASE("loop-copies is for a loop that uploads and does not wait") {
+  const auto loop = [](const char* step) {
+    return fmt::format(R"(g (float[6] x) => (y) <int64 trips = {{5}}, bool go = {{1}}> {{
+      y = Loop<body = body (int64 i, bool c, float[6] h) => (bool again, float[6] out) {{
+        again = Constant<value = bool {{1}}>() {} }}>(trips, go, x) }})", step);
+  };
+  CHECK(diagnoses("loop-copies", loop("f = Cast<to = 1>(i) out = Add(h, f)")));
+  CHECK(!diagnoses("loop-copies", loop("out = Neg(h)")));
+}
+
+TEST_CASE("LayerNorm and GELU are reported only if ONNX Runtime leaves them in pieces") {
+  const graph::Model model = model_of(R"(g (float[2, 4] x) => (y)
+      <float two = {2}, float eps = {0.00001}, float[4] w = {1, 2, 3, 4}, float root = {1.4142135}, float one = {1}, float half = {0.5}> {
+    m = ReduceMean<axes = [-1]>(x) d = Sub(x, m) p = Pow(d, two) v = ReduceMean<axes = [-1]>(p) e = Add(v, eps)
+    s = Sqrt(e) n = Div(d, s) a = Mul(n, w) b = Add(a, w)
+    r = Div(b, root) f = Erf(r) o = Add(f, one) t = Mul(b, o) y = Mul(t, half)
+  })", 17);
+  for (const char* code : {"decomposed-layernorm", "decomposed-gelu"}) {
+    CHECK(has_finding(diagnose(model, {.level = placement::Level::None}), code));
+    CHECK(!has_finding(diagnose(model), code));
+  }
+}
+
+TEST_CASE("layout-transposes is for those around convolutions, not those of attention") {
+  const auto chain = [](const char* op) {
+    std::string nodes;
+    for (int i = 0; i < 2; ++i) {
+      nodes += fmt::format("a{0} = Transpose<perm = [0, 3, 1, 2]>(t{0}) b{0} = {2}(a{0}, w) c{0} = Transpose<perm = [0, 2, 3, 1]>(b{0}) "
+                           "t{1} = LayerNormalization(c{0}, s) ", i, i + 1, op);
+    }
+    return "g (float[1, 2, 2, 2] t0, float[2, 2, 2, 2] w, float[2] s) => (t2) { " + nodes + "}";
+  };
+  CHECK(diagnoses("layout-transposes", chain("Conv<pads = [0, 0, 1, 1]>")));
+  CHECK(!diagnoses("layout-transposes", chain("MatMul")));
+}
+
+TEST_CASE("cudnn-replanning is for an open width, not an open batch") {
+  CHECK(diagnoses("cudnn-replanning", "g (float[1, 2, 4, W] x, float[2, 2, 1, 1] w) => (y) { y = Conv(x, w) }"));
+  CHECK(!diagnoses("cudnn-replanning", "g (float[N, 2, 4, 4] x, float[2, 2, 1, 1] w) => (y) { y = Conv(x, w) }"));
+}
+
+TEST_CASE("cuda-graph-blocked allows shape arithmetic, but not its upload") {
+  CHECK(diagnoses("cuda-graph-blocked", "g (float[N] x) => (y) { a = Neg(x) s = Shape(a) n = Cast<to = 1>(s) y = Div(a, n) }"));
+  CHECK(!diagnoses("cuda-graph-blocked", "g (float[N] x) => (y) { a = Neg(x) s = Shape(a) n = Add(s, s) y = Tile(a, n) }"));
 }
 
 TEST_CASE("unet3d_groupnorm: the CPU nodes are harmless, and the GroupNorms are in pieces") {

@@ -15,6 +15,7 @@ struct Gpu {
   double memory_gbps;
   int multiprocessors;
   int pcie_generation;
+  int fp64_slowdown;  // Against fp32.
 };
 
 std::span<const Gpu> known_gpus();
@@ -28,6 +29,6 @@ struct Estimate {
 
 // The surveyed run as it might go on that card. CPU nodes keep their measured times, unless that list is empty.
 Estimate estimate(const graph::Graph& graph, const Survey& survey, std::span<const double> measured_us_by_node,
-             const Gpu& gpu);
+                  const Gpu& gpu);
 
 }  // namespace ortdiag::timeline

@@ -1,0 +1,34 @@
+// The explanation of every finding, reason and message. `ortdiag explain` and docs/findings.md draw on this one text.
+#pragma once
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace ortdiag::findings {
+
+// As in Markdown, lines indented by four spaces are code.
+struct Explanation {
+  std::string_view code;
+  std::string_view title;
+  std::string_view finds;
+  std::string_view matters;
+  std::string_view remedy;
+  std::vector<std::string_view> passes;  // Those of `ortdiag rewrite` that may cure it.
+  std::vector<std::string_view> cues;    // Lower-case pieces of the log lines that it explains.
+};
+
+struct Chapter {
+  std::string_view title;
+  std::vector<const Explanation*> explanations;
+};
+
+// The findings, the reasons for a CPU node, and messages from other programs.
+std::span<const Chapter> catalogue();
+
+bool is_finding_code(std::string_view code);
+// By its code, or by a line from a log. Null if there is none.
+const Explanation* find_explanation(std::string_view query);
+
+std::span<const std::string_view> helpful_passes(std::string_view code);
+
+}  // namespace ortdiag::findings

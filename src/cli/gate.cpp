@@ -1,0 +1,67 @@
+#include "gate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "ortdiag/cli/cli.hpp"
+#include "ortdiag/core/text.hpp"
+#include "ortdiag/findings/catalogue.hpp"
+
+namespace ortdiag::cli {
+namespace {
+
+using findings::Severity;
+
+std::string refuse_unknown(const std::string& code) {
+  return findings::is_finding_code(code)
+             ? ""
+             : fmt::format("'{}' is not a finding's code (`ortdiag explain` lists them)", code);
+}
+
+bool trips(const std::string& condition, const findings::Finding& finding) {
+  if (condition == "warning") return finding.severity >= Severity::Warning;
+  return condition == "error" ? finding.severity == Severity::Error : finding.code == condition;
+}
+
+}  // namespace
+
+void Gate::add_flags(CLI::App& app) {
+  app.add_option("--fail-on", fail_on, "Exit with status 1 on a finding of that severity or worse, or with that code")
+      ->option_text("warning|error|CODE")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check([](const std::string& word) { return word == "warning" || word == "error" ? "" : refuse_unknown(word); });
+  app.add_option("--ignore", ignored, "Leave the findings with that code out of the report and the gate")
+      ->option_text("CODE")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(refuse_unknown);
+}
+
+void Gate::filter(report::Report& report) const {
+  std::set<std::string> removed;
+  for (const findings::Finding& finding : report.findings) {
+    if (std::ranges::count(ignored, finding.code) > 0) removed.insert(finding.code);
+  }
+  if (removed.empty()) return;
+  std::erase_if(report.findings, [&](const findings::Finding& finding) { return removed.contains(finding.code); });
+  report.notes.push_back(
+      fmt::format("Left out by --ignore: {}.", listed({removed.begin(), removed.end()}, removed.size())));
+}
+
+int Gate::check(const report::Report& report) const {
+  for (const std::string& condition : fail_on) {
+    std::set<std::string> codes;
+    for (const findings::Finding& finding : report.findings) {
+      if (trips(condition, finding)) codes.insert(finding.code);
+    }
+    if (codes.empty()) continue;
+    fmt::print(stderr, "ortdiag: --fail-on {}: found {}\n", condition, printable(listed({codes.begin(), codes.end()})));
+    return kCheckFailed;
+  }
+  return kDone;
+}
+
+}  // namespace ortdiag::cli

@@ -1,0 +1,66 @@
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "rules.hpp"
+
+namespace ortdiag::findings {
+namespace {
+
+Chapter chapter_of(std::string_view title, std::span<const Explanation> explanations) {
+  Chapter chapter{title};
+  for (const Explanation& explanation : explanations) chapter.explanations.push_back(&explanation);
+  return chapter;
+}
+
+}  // namespace
+
+std::span<const Rule* const> rules() {
+  static constexpr std::array kRules{&kCudaKernelFails,     &kNoCudaProvider,
+                                     &kCpuFallback,         &kOpsetMismatch,
+                                     &kNewerRelease,        &kQuantizedOps,
+                                     &kFp16OnCpu,           &kFp64Leak,
+                                     &kHostValueCopy,       &kInputOnCpu,
+                                     &kShapeArithmetic,     &kIoCopies,
+                                     &kKvCacheCopies,       &kLoopSync,
+                                     &kLoopCopies,          &kHiddenSync,
+                                     &kDecomposedGroupNorm, &kDecomposedLayerNorm,
+                                     &kDecomposedGelu,      &kLayoutTransposes,
+                                     &kConvolutionBound,    &kCudnnReplanning,
+                                     &kLaunchBound,         &kCudaGraphBlocked,
+                                     &kCpuSpinning, &kPlacementDiffers};
+  return kRules;
+}
+
+std::span<const Chapter> catalogue() {
+  static const std::array chapters = [] {
+    Chapter findings{"Findings"};
+    for (const Rule* rule : rules()) findings.explanations.push_back(&rule->about);
+    return std::array{findings, chapter_of("Reasons for a node on the CPU", explained_reasons()),
+                      chapter_of("Messages from ONNX Runtime and PyTorch", explained_messages())};
+  }();
+  return chapters;
+}
+
+bool is_finding_code(std::string_view code) {
+  return std::ranges::any_of(rules(), [&](const Rule* rule) { return rule->about.code == code; });
+}
+
+const Explanation* find_explanation(std::string_view query) {
+  std::string lower(query);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const auto is_quoted = [&](std::string_view cue) { return lower.find(cue) != std::string::npos; };
+  for (const Chapter& chapter : catalogue()) {
+    for (const Explanation* explanation : chapter.explanations) {
+      if (explanation->code == lower || std::ranges::any_of(explanation->cues, is_quoted)) return explanation;
+    }
+  }
+  return nullptr;
+}
+
+std::span<const std::string_view> helpful_passes(std::string_view code) {
+  const Explanation* explanation = find_explanation(code);
+  return explanation ? explanation->passes : std::span<const std::string_view>();
+}
+
+}  // namespace ortdiag::findings

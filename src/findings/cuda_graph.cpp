@@ -1,0 +1,57 @@
+#include "cuda_graph.hpp"
+
+#include <fmt/format.h>
+
+#include "ortdiag/core/text.hpp"
+
+namespace ortdiag::findings {
+namespace {
+
+void check(const Evidence& evidence, Findings& findings) {
+  std::vector<std::string> parts;
+  std::vector<NodeId> nodes;
+  for (const CaptureObstacle& obstacle : capture_obstacles(evidence)) {
+    parts.push_back(fmt::format("{} ({})", obstacle.what, count_op_types(evidence, obstacle.nodes)));
+    for (const NodeId id : obstacle.nodes) {
+      if (!placement::is_memcpy(evidence.graph().node(id).op)) nodes.push_back(id);
+    }
+  }
+  if (parts.empty()) return;
+  add(findings, kCudaGraphBlocked, Severity::Info, names_of(evidence, nodes),
+      fmt::format("The model cannot be captured as a CUDA graph, because of {}.", listed(parts)),
+      "This matters only if you want enable_cuda_graph. Remove those, or capture the rest as a model of its own.");
+}
+
+}  // namespace
+
+std::vector<CaptureObstacle> capture_obstacles(const Evidence& evidence) {
+  std::vector<CaptureObstacle> obstacles{{"its control flow"},
+                                         {"its sizes that depend on the data"},
+                                         {"its Memcpy nodes"},
+                                         {"its work on the CPU", fallbacks(evidence)}};
+  for (NodeId id = 0; id < evidence.placement.nodes.size(); ++id) {
+    const graph::Node& node = evidence.graph().node(id);
+    if (node.has_subgraphs()) obstacles[0].nodes.push_back(id);
+    if (timeline::reads_back(node.op) && evidence.placement.nodes[id].on_cuda()) obstacles[1].nodes.push_back(id);
+    if (placement::is_memcpy(node.op)) obstacles[2].nodes.push_back(id);
+  }
+  // A fallback's Memcpy nodes speak for it.
+  if (!obstacles[2].nodes.empty()) obstacles.pop_back();
+  std::erase_if(obstacles, [](const CaptureObstacle& obstacle) { return obstacle.nodes.empty(); });
+  return obstacles;
+}
+
+const Rule kCudaGraphBlocked{
+    {.code = "cuda-graph-blocked",
+     .title = "What blocks CUDA graph capture",
+     .finds = "Control flow, Memcpy nodes, work on the CPU, and operators whose result's size depends on the data. "
+              "Shape arithmetic on the CPU is allowed. Never a warning.",
+     .matters = "A CUDA graph replays all of a run's launches at once, which is the cure for a launch-bound model. "
+                "ONNX Runtime refuses `enable_cuda_graph` for control flow or any Memcpy node. NonZero passes that "
+                "check, but a replay cannot read its size back.",
+     .remedy = "Remove them, or split the model and capture the clean part. Replay also needs fixed shapes, and inputs "
+               "and outputs bound to fixed addresses on the GPU.",
+     .passes = {"host-scalars", "shapes", "branches", "batch-loops", "select"}},
+    check};
+
+}  // namespace ortdiag::findings

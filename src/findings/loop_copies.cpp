@@ -1,0 +1,44 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "loops.hpp"
+#include "ortdiag/core/text.hpp"
+
+namespace ortdiag::findings {
+namespace {
+
+void check(const Evidence& evidence, Findings& findings) {
+  std::vector<LoopCopies> loops = loops_with_copies(evidence, false);
+  std::erase_if(loops, [](const LoopCopies& loop) { return loop.uploaded.empty(); });
+  if (loops.empty()) return;
+  std::vector<NodeId> nodes;
+  double cost = 0;
+  for (const LoopCopies& loop : loops) {
+    nodes.push_back(loop.loop);
+    cost += loop.time;
+  }
+  const LoopCopies& worst = loops.front();
+  add(findings, kLoopCopies, severity_by_cost(evidence, cost), names_of(evidence, nodes),
+      fmt::format("{} uploads {} on each of its {}. Such copies take {}.", describe_node(evidence, worst.loop),
+                  listed(worst.uploaded, 3), describe_trips(evidence, worst),
+                  describe_cost(evidence, cost, std::ranges::all_of(loops, &LoopCopies::is_whole))),
+      "Compute what does not change before the loop, on the GPU. Use the trip's number only where the host reads it, "
+      "as in a Slice, or carry a counter on the GPU.",
+      cost, "uploads inside a loop");
+}
+
+}  // namespace
+
+const Rule kLoopCopies{
+    {.code = "loop-copies",
+     .title = "Uploads inside a loop",
+     .finds = "A Loop or Scan that does not wait on every trip, but uploads something each time: the trip's number, "
+              "its condition, or a host value from outside.",
+     .matters =
+         "ONNX Runtime brings a subgraph's inputs to their readers anew on every trip, even those that never change.",
+     .remedy = "Move such values to the GPU before the loop, or replace the loop with operators on the whole tensor.",
+     .passes = {"batch-loops"}},
+    check};
+
+}  // namespace ortdiag::findings

@@ -1,0 +1,46 @@
+#include "loops.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "ortdiag/core/text.hpp"
+
+namespace ortdiag::findings {
+
+std::vector<LoopCopies> loops_with_copies(const Evidence& evidence, bool that_wait) {
+  const graph::Graph& graph = evidence.graph();
+  std::map<NodeId, LoopCopies> loops;
+  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
+    const timeline::Copy& copy = evidence.survey.copies[i];
+    const std::optional<NodeId> id = timeline::repeating_loop(graph, copy);
+    if (!id || copy.count == 0) continue;
+    LoopCopies& loop = loops.try_emplace(*id, LoopCopies{*id}).first->second;
+    loop.time += evidence.time.by_copy[i];
+    loop.is_whole = loop.is_whole && is_sized(evidence, copy);
+    if (!loop.fallback && copy.kind == timeline::CopyKind::Internal)
+      loop.fallback = evidence.causes.fallback_behind(*copy.node);
+    if (!copy.to_device) loop.downloads += copy.count;
+    std::vector<std::string>& names = copy.to_device ? loop.uploaded : loop.downloaded;
+    if (copy.tensor) names.push_back(quoted(*copy.tensor));
+    if (timeline::is_read_back(graph, copy)) names.push_back("the size of " + describe_node(evidence, *copy.node));
+  }
+  for (NodeId id = 0; id < graph.nodes().size(); ++id) {
+    const std::optional<NodeId> parent = graph.node(id).parent;
+    if (parent && loops.contains(*parent))
+      loops[*parent].trips = std::max(loops[*parent].trips, evidence.totals[id].calls);
+  }
+  std::vector<LoopCopies> chosen;
+  for (auto& [id, loop] : loops) {
+    if (loop.waits_on_every_trip() == that_wait) chosen.push_back(std::move(loop));
+  }
+  std::ranges::stable_sort(chosen, std::greater(), &LoopCopies::time);
+  return chosen;
+}
+
+std::string describe_trips(const Evidence& evidence, const LoopCopies& loop) {
+  const bool is_guessed = std::ranges::binary_search(evidence.survey.guessed, loop.loop);
+  if (is_guessed && loop.trips <= 1) return "trips";
+  return counted(loop.trips, "trip") + (is_guessed ? " or fewer per run" : " per run");
+}
+
+}  // namespace ortdiag::findings

@@ -1,0 +1,26 @@
+#pragma once
+#include "checks.hpp"
+
+namespace ortdiag::findings {
+
+// The copies that one Loop or Scan repeats.
+struct LoopCopies {
+  NodeId loop = 0;
+  int64_t trips = 0;  // Per run.
+  int64_t downloads = 0;
+  std::vector<std::string> downloaded;  // In words.
+  std::vector<std::string> uploaded;
+  std::optional<NodeId> fallback;  // One in the body that causes a copy.
+  double time = 0;
+  bool is_whole = true;
+
+  bool waits_on_every_trip() const { return downloads > 0 && downloads >= trips; }
+};
+
+// Those that do or do not wait on every trip, costliest first.
+std::vector<LoopCopies> loops_with_copies(const Evidence& evidence, bool that_wait);
+
+// "5 trips per run", or "trips" if the data decides how many.
+std::string describe_trips(const Evidence& evidence, const LoopCopies& loop);
+
+}  // namespace ortdiag::findings

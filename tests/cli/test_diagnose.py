@@ -1,0 +1,105 @@
+import json
+
+import numpy as np
+import pytest
+
+ISLAND = "g (float[N, 6] x) => (y) { a = Neg(x) b = Atan(a) y = Neg(b) }"
+CLEAN = "g (float[6] x) => (y) { y = Neg(x) }"
+
+
+def diagnose(ortdiag, graph, *flags):
+    result = ortdiag.run("diagnose", ortdiag.write_model(graph), "--json=-", *flags)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_nothing_is_measured(ortdiag):
+    report = diagnose(ortdiag, ISLAND, "--dim=N=10")
+    assert report["timing"] is None
+    assert {node["time_us"] for node in report["nodes"]} == {None}
+    assert {copy["bytes"] for copy in report["copies"]} == {240}
+    assert {finding["cost_basis"] for finding in report["findings"]} <= {"estimated", None}
+
+
+def test_the_first_screen_has_the_verdict_the_island_and_the_cause(ortdiag):
+    text = ortdiag.run("diagnose", ortdiag.write_model(ISLAND)).stdout
+    screen = "\n".join(text.splitlines()[:24])
+    for part in ("Placement costs", "Atan at 'b', with 2 copies", "caused by 'b'"):
+        assert part in screen
+    assert '"2 Memcpy nodes are added' in text
+
+
+def test_an_input_of_unknown_rank_leaves_sizes_null(ortdiag):
+    graph = "g (float[] x) => (y) { y = Neg(x) }"
+    report = diagnose(ortdiag, graph)
+    assert report["inputs"][0]["shape"] is None
+    assert [copy["bytes"] for copy in report["copies"]] == [None, None]
+    assert report["nodes"][0]["flops"] is None
+    assert "--shape" in report["notes"][-1]
+    assert diagnose(ortdiag, graph, "--shape=x=2x3")["copies"][0]["bytes"] == 24
+
+
+def test_a_small_input_file_steers_shapes(ortdiag):
+    np.save(ortdiag.folder / "n.npy", np.array([3, 5]))
+    report = diagnose(ortdiag, "g (int64[2] n) => (y) { y = ConstantOfShape(n) }", "--input=n=n.npy")
+    assert [(copy["tensor"], copy["bytes"]) for copy in report["copies"]] == [("y", 60)]
+
+
+def test_a_release_with_no_table_is_warned_of(ortdiag):
+    result = ortdiag.run("diagnose", ortdiag.write_model(CLEAN), "--ort=1.4", "--json=-")
+    assert "no kernel table for ONNX Runtime 1.4" in result.stderr
+    assert diagnose(ortdiag, CLEAN, "--ort=1.30.0")["notes"] == []
+
+
+def test_profile_diagnoses_a_model_that_it_cannot_run(ortdiag):
+    (ortdiag.folder / "custom.onnxtxt").write_text(
+        '<ir_version: 10, opset_import: ["": 18, "mine": 1]> g (float[6] x) => (float[6] y) { y = mine.Op(x) }'
+    )
+    report = ortdiag.report("custom.onnxtxt")
+    assert report["timing"] is None
+    assert "was not run" in report["notes"][0]
+    assert report["nodes"][0]["reason"] == "custom-op"
+
+
+@pytest.mark.parametrize("command", [["diagnose"], ["profile", "--device=cpu", "--runs=1"]])
+@pytest.mark.parametrize(
+    ("graph", "flags", "status"),
+    [
+        (ISLAND, ["--fail-on=warning"], 1),
+        (ISLAND, ["--fail-on=error"], 0),
+        (ISLAND, ["--fail-on=error,cuda-graph-blocked"], 1),
+        (ISLAND, ["--fail-on=warning", "--ignore=cpu-fallback"], 0),
+        (CLEAN, ["--fail-on=warning"], 0),
+        (CLEAN, ["--fail-on=cpu-falback"], 2),
+        (CLEAN, ["--ignore=warning"], 2),
+    ],
+)
+def test_the_gate(ortdiag, command, graph, flags, status):
+    result = ortdiag.run(*command, *flags, ortdiag.write_model(graph))
+    assert result.returncode == status
+    assert ("--fail-on" in result.stderr or "--ignore" in result.stderr) == (status != 0)
+    assert bool(result.stdout) == (status != 2)
+
+
+def test_a_budget_must_be_a_number(ortdiag):
+    ortdiag.refuses("--budget", ortdiag.write_model(CLEAN), "--budget=nan")
+
+
+@pytest.mark.parametrize(
+    ("query", "code"),
+    [
+        (["cpu-fallback"], "cpu-fallback"),
+        (["no-kernel-for-type"], "no-kernel-for-type"),
+        (["%5 : Long(device=cpu) = onnx::Gather[axis=0](%3, %4)"], "device=cpu"),
+        (["Force", "fallback", "to", "CPU"], "force-fallback"),
+        (["12 Memcpy nodes are added to the graph main_graph for CUDAExecutionProvider."], "memcpy-nodes-added"),
+        (["Some nodes were not assigned to the preferred execution providers"], "nodes-not-assigned"),
+    ],
+)
+def test_explain_takes_a_code_or_a_line_from_a_log(ortdiag, query, code):
+    assert ortdiag.run("explain", *query).stdout.startswith(f"{code}: ")
+    assert code in ortdiag.run("explain").stdout
+
+
+def test_explain_refuses_what_it_does_not_know(ortdiag):
+    assert ortdiag.run("explain", "nonsense").returncode == 2
