@@ -21,6 +21,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ORTDIAG_WARNINGS}>")
 
 include(cmake/dependencies.cmake)
 add_subdirectory(src)
+configure_file(src/runtime/check_onnxruntime.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} COPYONLY)
+include(cmake/install.cmake)
 if(ORTDIAG_TESTS)
   enable_testing()
   add_subdirectory(tests)

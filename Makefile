@@ -1,14 +1,17 @@
 ENV := $(CURDIR)/.env
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
+PREFIX := $(HOME)/.local
 export PATH := $(ENV)/bin:$(PATH)
 
-.PHONY: all demo test lint format bundle clean
+.PHONY: all program demo test lint format bundle install wheel check-wheel fuzz clean
 
 all: build/build.ninja
 	@cmake --build build
 
-demo: build/build.ninja
+program: build/build.ninja
 	@cmake --build build --target ortdiag
+
+demo: program
 	build/ortdiag profile sample_models/cnn_view.onnx --dim batch=32
 
 test: all
@@ -22,6 +25,19 @@ format: $(ENV)/.installed
 
 bundle: all
 	python tools/bundle.py build build/ortdiag-bundle.tar.gz
+
+install: program
+	cmake --install build --prefix "$(PREFIX)"
+
+wheel: program
+	rm -f build/*.whl
+	python -m pip wheel --quiet --no-deps --wheel-dir build --config-settings cmake.define.ORTDIAG_BUILD=$(CURDIR)/build .
+
+check-wheel: wheel
+	tools/check_wheel build/*.whl
+
+fuzz: $(ENV)/.installed
+	tests/fuzz/run $(FUZZ_FLAGS)
 
 clean:
 	rm -rf build

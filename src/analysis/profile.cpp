@@ -29,7 +29,8 @@ class Profiler {
 
  private:
   // A default may not suit the model, as with a sequence longer than its position table, so others are tried.
-  report::Report profile_with_defaults(const runtime::InputRequest& request, bool self_check) const {
+  report::Report profile_with_defaults(runtime::InputRequest request, bool self_check) const {
+    if (gpu_) request.gpu_bytes = gpu_->memory_bytes();
     std::string first_failure;
     std::map<std::string, int64_t> tried;
     for (int size = 0; size < runtime::kDefaultSizeCount; ++size) {

@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "executing_provider.hpp"
+#include "loop_guard.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
 #include "survey.hpp"
@@ -34,12 +35,21 @@ class Executor::Session {
 
   timeline::Nanoseconds run() {
     results_.clear();
+    // The inputs stay the same, so a model that has finished once will again.
+    std::optional<LoopGuard> guard;
+    if (!has_finished_a_run_) guard.emplace(placement_.graph(), run_options_);
     const auto begin = std::chrono::steady_clock::now();
-    translating_errors([&] {
-      if (binding_) return session_.Run(run_options_, binding_);
-      results_ = session_.Run(run_options_, feeds_.names.data(), feeds_.values.data(), feeds_.values.size(),
-                              output_names_.data(), output_names_.size());
-    });
+    try {
+      translating_errors([&] {
+        if (binding_) return session_.Run(run_options_, binding_);
+        results_ = session_.Run(run_options_, feeds_.names.data(), feeds_.values.data(), feeds_.values.size(),
+                                output_names_.data(), output_names_.size());
+      });
+    } catch (const RunError&) {
+      if (guard) guard->explain_failure();
+      throw;
+    }
+    has_finished_a_run_ = true;
     return std::chrono::nanoseconds(std::chrono::steady_clock::now() - begin).count();
   }
 
@@ -126,6 +136,7 @@ class Executor::Session {
   Ort::IoBinding binding_{nullptr};
   std::vector<Ort::Value> results_;
   Recording surveyed_;
+  bool has_finished_a_run_ = false;
 };
 
 Executor::Executor(const placement::Placement& placement, backend::Backend& backend, std::span<const Feed> feeds, Io io)
@@ -152,12 +163,15 @@ std::optional<std::vector<Tensor>> reference_outputs(const graph::Model& model, 
   } catch (const Ort::Exception&) {
     return std::nullopt;
   }
+  Ort::RunOptions run_options;
+  const LoopGuard guard(model.graph(), run_options);
   try {
     const OrtFeeds inputs(feeds);
     const std::vector<const char*> outputs = c_strings(model.graph().outputs);
-    return to_tensors(session.Run({}, inputs.names.data(), inputs.values.data(), inputs.values.size(), outputs.data(),
-                                  outputs.size()));
+    return to_tensors(session.Run(run_options, inputs.names.data(), inputs.values.data(), inputs.values.size(),
+                                  outputs.data(), outputs.size()));
   } catch (const Ort::Exception& error) {
+    guard.explain_failure();
     throw_run_error(plain_message(error));
   }
 }

@@ -1,11 +1,12 @@
 // Finds NVIDIA's libraries on the system or in pip packages, then loads the CUDA back end.
 #include <fmt/format.h>
 #include <glob.h>
+#include <link.h>
 
-#include <array>
 #include <cstdlib>
 #include <ranges>
 
+#include "nvidia_libraries.hpp"
 #include "ortdiag/runtime/libraries.hpp"
 #include "shared_library.hpp"
 
@@ -14,26 +15,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Library {
-  const char* file;
-  const char* pip_package;  // Null if the back end works without it.
-};
-
-// Each comes after those that it needs. cuDNN loads NVRTC itself, by name, for some of its engines.
-constexpr std::array kLibraries{
-    Library{"libcudart.so.13", "nvidia-cuda-runtime"}, Library{"libcublasLt.so.13", "nvidia-cublas"},
-    Library{"libcublas.so.13", "nvidia-cublas"},       Library{"libnvrtc.so.13", nullptr},
-    Library{"libcudnn.so.9", "nvidia-cudnn-cu13"},     Library{"libcupti.so.13", "nvidia-cuda-cupti"},
-};
-
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";
 }
 
-// Patterns for folders. Every Python on the PATH is searched, which covers an activated environment.
+// Patterns for folders. The environment that ortdiag is installed in is searched, and every Python on the PATH.
 std::vector<std::string> search_patterns() {
-  std::vector<std::string> prefixes{variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), variable("HOME") + "/.local"};
+  std::vector<std::string> prefixes{library_folder() / "../..", variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"),
+                                    variable("HOME") + "/.local"};
   const std::string path = variable("PATH");
   for (const auto entry : std::views::split(path, ':'))
     prefixes.push_back(std::string(entry.begin(), entry.end()) + "/..");
@@ -49,27 +39,31 @@ std::vector<std::string> search_patterns() {
   return patterns;
 }
 
-bool load_first_match(const std::string& pattern) {
+void* load_first_match(const std::string& pattern) {
   glob_t matches{};
   glob(pattern.c_str(), 0, nullptr, &matches);
-  bool loaded = false;
-  for (size_t i = 0; i < matches.gl_pathc && !loaded; ++i) loaded = dlopen(matches.gl_pathv[i], RTLD_LAZY) != nullptr;
+  void* handle = nullptr;
+  for (size_t i = 0; i < matches.gl_pathc && !handle; ++i) handle = dlopen(matches.gl_pathv[i], RTLD_LAZY);
   globfree(&matches);
-  return loaded;
-}
-
-// Once a library is loaded, the back end's reference to it by name resolves to that copy.
-void load(const Library& library, const std::vector<std::string>& patterns) {
-  if (dlopen(library.file, RTLD_LAZY)) return;
-  for (const std::string& pattern : patterns) {
-    if (load_first_match(pattern + "/" + library.file)) return;
-  }
-  if (!library.pip_package) return;
-  throw EnvironmentError(fmt::format("{} was not found; `pip install {}`, or add its folder to LD_LIBRARY_PATH",
-                                     library.file, library.pip_package));
+  return handle;
 }
 
 }  // namespace
+
+// Once a library is loaded, the back end's reference to it by name resolves to that copy.
+std::optional<fs::path> NvidiaLibrary::load() const {
+  void* handle = dlopen(file, RTLD_LAZY);
+  for (const std::string& pattern : search_patterns()) {
+    if (!handle) handle = load_first_match(pattern + "/" + file);
+  }
+  link_map* loaded = nullptr;
+  if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0) return std::nullopt;
+  return fs::weakly_canonical(loaded->l_name);
+}
+
+std::string NvidiaLibrary::how_to_get() const {
+  return fmt::format("`pip install {}`, or add its folder to LD_LIBRARY_PATH", pip_package);
+}
 
 std::unique_ptr<backend::CudaBackend> open_cuda_module(const fs::path& module, const backend::CudaOptions& options) {
   return std::unique_ptr<backend::CudaBackend>(
@@ -78,12 +72,14 @@ std::unique_ptr<backend::CudaBackend> open_cuda_module(const fs::path& module, c
 
 std::unique_ptr<backend::CudaBackend> open_gpu(const backend::CudaOptions& options) {
   // Asked first, since loading cuBLAS alone takes a quarter of a second.
-  if (!dlopen("libcuda.so.1", RTLD_LAZY)) throw EnvironmentError("there is no NVIDIA driver");
-  const fs::path module = library_folder() / "libortdiag_cuda.so";
+  if (!dlopen(kDriverLibrary, RTLD_LAZY)) throw EnvironmentError("there is no NVIDIA driver");
+  const fs::path module = library_folder() / kCudaModule;
   if (!fs::exists(module))
     throw EnvironmentError("this ortdiag was built without CUDA; build it with CUDA 13 and cuDNN 9");
-  const std::vector<std::string> patterns = search_patterns();
-  for (const Library& library : kLibraries) load(library, patterns);
+  for (const NvidiaLibrary& library : kNvidiaLibraries) {
+    if (!library.load() && library.pip_package)
+      throw EnvironmentError(fmt::format("{} was not found; {}", library.file, library.how_to_get()));
+  }
   return open_cuda_module(module, options);
 }
 

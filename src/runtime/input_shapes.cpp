@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "assumed_dims.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
 
@@ -75,9 +76,9 @@ class Resolver {
       : graph_(graph), default_size_(default_size), is_varied_(is_varied) {
     for (const std::string& input : graph.inputs) {
       const graph::Value& value = find_input(graph, input);
-      for (size_t axis = 0; value.shape && axis < value.shape->size(); ++axis) {
-        const Dim& dim = (*value.shape)[axis];
-        if (!dim.length) open_.push_back({label(input, axis, dim), axis, &*value.shape, value.dtype});
+      const std::vector<Dim>& dims = dims_[input] = value.shape ? *value.shape : assumed_dims(graph, input);
+      for (size_t axis = 0; axis < dims.size(); ++axis) {
+        if (!dims[axis].length) open_.push_back({label(input, axis, dims[axis]), axis, &dims, value.dtype});
       }
     }
   }
@@ -123,12 +124,8 @@ class Resolver {
     lengths_.merge(implied_);
     for (const std::string& input : graph_.inputs) {
       if (result_.by_input.contains(input)) continue;
-      const std::optional<std::vector<Dim>>& dims = find_input(graph_, input).shape;
-      if (!dims)
-        throw InputError(
-            fmt::format("the model does not give input '{0}' a rank; add --shape '{0}=1x3x224x224', say", input));
       Shape& shape = result_.by_input[input];
-      for (const Dim& dim : *dims)
+      for (const Dim& dim : dims_.at(input))
         shape.push_back(dim.length ? *dim.length : length_of(label(input, shape.size(), dim)));
     }
     return std::move(result_);
@@ -168,6 +165,7 @@ class Resolver {
   const graph::Graph& graph_;
   int default_size_;
   bool is_varied_;
+  std::map<std::string, std::vector<Dim>> dims_;
   std::vector<OpenDim> open_;
   std::map<std::string, int64_t> lengths_;
   std::map<std::string, int64_t> implied_;
@@ -183,7 +181,8 @@ std::string lowercase(std::string text) {
 }
 
 const graph::Value& find_input(const graph::Graph& graph, const std::string& name) {
-  if (std::ranges::find(graph.inputs, name) != graph.inputs.end()) return *graph.value(name);
+  const graph::Value* value = graph.value(name);
+  if (value && (value->is_overridable || std::ranges::find(graph.inputs, name) != graph.inputs.end())) return *value;
   throw InputError(fmt::format("the model has no input '{}'; {}", name,
                                graph.inputs.empty() ? "it takes none" : "choose from " + listed(graph.inputs, 12)));
 }

@@ -2,7 +2,6 @@
 #include "ortdiag/runtime/inputs.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <random>
@@ -10,8 +9,8 @@
 #include <unordered_set>
 
 #include "input_shapes.hpp"
+#include "memory.hpp"
 #include "ortdiag/core/error.hpp"
-#include "ortdiag/core/text.hpp"
 #include "ortdiag/graph/shapes.hpp"
 #include "ortdiag/graph/tensor_file.hpp"
 
@@ -69,8 +68,9 @@ Demands find_demands(const graph::Graph& graph, const graph::Shapes& shapes, con
 
 class Generator {
  public:
-  Generator(const graph::Graph& graph, const InputShapes& shapes, const InputRequest& request)
-      : graph_(graph), shapes_(shapes), is_varied_(request.is_varied), random_(request.seed) {}
+  Generator(const graph::Graph& graph, const InputShapes& shapes, const graph::Shapes& inferred,
+            const InputRequest& request)
+      : graph_(graph), shapes_(shapes), inferred_(inferred), is_varied_(request.is_varied), random_(request.seed) {}
 
   // Returns the description of the values.
   std::string fill(const std::string& name, const TensorView& tensor) {
@@ -87,8 +87,7 @@ class Generator {
       return is_varied_ ? "random in [-1, 1]" : "random in (0, 1]";
     }
 
-    if (!inferred_) inferred_ = graph::infer_shapes(graph_, shapes_.by_input);
-    const Demands demands = find_demands(graph_, *inferred_, name);
+    const Demands demands = find_demands(graph_, inferred_, name);
     if (demands.index_limit)
       return uniform(
           tensor, 0,
@@ -127,7 +126,7 @@ class Generator {
 
   const graph::Graph& graph_;
   const InputShapes& shapes_;
-  std::optional<graph::Shapes> inferred_;
+  const graph::Shapes& inferred_;
   bool is_varied_;
   std::mt19937_64 random_;  // Its raw output is the same everywhere, unlike the standard distributions'.
 };
@@ -157,15 +156,6 @@ Feed read_feed(const std::string& input, const graph::Value& declared, const std
   return feed;
 }
 
-void require_memory(const std::string& input, DType dtype, Dims shape) {
-  const size_t needed = storage_bytes(dtype, element_count(shape));
-  const size_t installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGE_SIZE);
-  if (needed <= installed / 2) return;
-  throw EnvironmentError(fmt::format(
-      "input '{}' would take {} at the shape {}, and this machine has {}; use a smaller shape", input,
-      format_bytes(static_cast<double>(needed)), describe(shape), format_bytes(static_cast<double>(installed))));
-}
-
 struct Plan {
   std::map<std::string, Feed> from_files;
   InputShapes shapes;
@@ -191,7 +181,11 @@ Plan plan_inputs(const graph::Graph& graph, const InputRequest& request, int def
     }
   }
   plan.shapes = resolve_shapes(graph, known_shapes, request.dims, default_size, request.is_varied);
-  for (const auto& [input, shape] : plan.shapes.by_input) require_memory(input, find_input(graph, input).dtype, shape);
+  for (const auto& [input, shape] : plan.shapes.by_input) {
+    element_count(shape);
+    if (find_input(graph, input).is_overridable && !plan.from_files.contains(input))
+      throw InputError(fmt::format("input '{}' has a default value; replace that with --input, not --shape", input));
+  }
   return plan;
 }
 
@@ -202,7 +196,9 @@ void check_request(const graph::Graph& graph, const InputRequest& request) { pla
 Inputs make_inputs(const graph::Graph& graph, const InputRequest& request, int default_size) {
   Plan plan = plan_inputs(graph, request, default_size);
   Inputs inputs{{}, plan.shapes.defaulted_dims};
-  Generator generator(graph, plan.shapes, request);
+  const graph::Shapes inferred = graph::infer_shapes(graph, plan.shapes.by_input);
+  require_memory(graph, inferred, request.gpu_bytes);
+  Generator generator(graph, plan.shapes, inferred, request);
   for (const std::string& input : graph.inputs) {
     if (auto file = plan.from_files.extract(input)) {
       inputs.feeds.push_back(std::move(file.mapped()));
@@ -213,6 +209,7 @@ Inputs make_inputs(const graph::Graph& graph, const InputRequest& request, int d
                                                 declared.kind == graph::ValueKind::Sequence});
     feed.source = generator.fill(input, feed.tensor.view());
   }
+  for (auto& [input, overriding] : plan.from_files) inputs.feeds.push_back(std::move(overriding));
   return inputs;
 }
 

@@ -69,6 +69,31 @@ TEST_CASE("indices stay in range, masks are ones, and the seed decides the value
   CHECK(inputs_of(lookup, {.seed = 1}).feeds[0].tensor != inputs.feeds[0].tensor);
 }
 
+TEST_CASE("an input of unknown rank takes the shape that its first layer expects") {
+  const auto shape_for = [](const std::string& nodes, const runtime::InputRequest& request = {}) {
+    return inputs_of("g (float[] x) => (y) <float[2, 1, 1, 1] k = {1, 2}, float[3, 1] w = {1, 2, 3}> {" + nodes + "}",
+                     request)
+        .feeds[0]
+        .tensor.shape;
+  };
+  CHECK(shape_for("t = Relu(x) y = Conv<group = 2>(t, k)") == Shape{1, 2, 224, 224});
+  CHECK(shape_for("t = Transpose<perm = [0, 3, 1, 2]>(x) y = Conv(t, k)") == Shape{1, 224, 224, 1});
+  CHECK(shape_for("y = MatMul(x, w)", {.dims = {{"batch", 5}}}) == Shape{5, 3});
+  CHECK(shape_for("y = Relu(x)") == Shape{1, 128});
+  CHECK(shape_for("y = Conv(x, k)", {.shapes = {{"x", {7}}}}) == Shape{7});
+}
+
+TEST_CASE("a run that needs more memory than the GPU has is refused, counting only what is alive at once") {
+  const std::string chain = R"(g (float[1000] x) => (y) <int64[2] s = {1000, 1}> {
+    a = Expand(x, s) b = Neg(a) c = Flatten(b) d = Neg(c) y = Neg(d)
+  })";
+  CHECK_THROWS_WITH_AS(
+      inputs_of(chain, {.gpu_bytes = 7'000'000}),
+      doctest::Contains("needs about 8.00 MB of memory, and the GPU has 7.00 MB: tensor 'a' takes 4.00 MB"),
+      EnvironmentError);
+  CHECK(inputs_of(chain, {.gpu_bytes = 9'000'000}).feeds.size() == 1);
+}
+
 TEST_CASE("a default that the model rejects gives way to a smaller one") {
   const report::Report report = profile(model_of(R"(g (float[1, sequence] x) => (y)
       <int64[1] zero = {0}, int64[1] length = {20}> {

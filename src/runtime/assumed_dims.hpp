@@ -1,0 +1,9 @@
+#pragma once
+#include "ortdiag/graph/graph.hpp"
+
+namespace ortdiag::runtime {
+
+// For an input that declares no rank: what the first layer to read it expects, or else a batch of vectors.
+std::vector<graph::Dim> assumed_dims(const graph::Graph& graph, const std::string& input);
+
+}  // namespace ortdiag::runtime
