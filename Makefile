@@ -36,7 +36,7 @@ wheel: program
 check-wheel: wheel
 	tools/check_wheel build/*.whl
 
-fuzz: $(ENV)/.installed
+fuzz: program
 	tests/fuzz/run $(FUZZ_FLAGS)
 
 clean:

@@ -12,12 +12,15 @@ int64_t element_count(Dims dims) {
   // Leaves room for a size in bits.
   constexpr int64_t kLargest = int64_t{1} << 56;
   int64_t count = 1;
+  bool is_empty = false;
   for (const int64_t dim : dims) {
-    if (dim < 0 || __builtin_mul_overflow(count, dim, &count) || count > kLargest) {
+    is_empty = is_empty || dim == 0;
+    // An empty tensor's strides must not overflow either.
+    if (dim < 0 || __builtin_mul_overflow(count, std::max<int64_t>(dim, 1), &count) || count > kLargest) {
       throw InputError(fmt::format("no tensor can have the shape {}; use a smaller one", describe(dims)));
     }
   }
-  return count;
+  return is_empty ? 0 : count;
 }
 
 Shape dense_strides(Dims dims) {

@@ -30,8 +30,9 @@ int check_opsets(const Opsets& opsets) {
     if (range == ranges.end()) continue;
     const int newest = range->second.second;
     if (opset.version() < 1 || opset.version() > newest) {
-      throw InputError(fmt::format("the model asks for opset {} of {}, and only 1 to {} are known; export it for one of those",
-                                   opset.version(), opset.domain().empty() ? "ONNX" : opset.domain(), newest));
+      throw InputError(
+          fmt::format("the model asks for opset {} of {}, and only 1 to {} are known; export it for one of those",
+                      opset.version(), opset.domain().empty() ? "ONNX" : opset.domain(), newest));
     }
     if (is_standard(opset.domain())) standard = static_cast<int>(opset.version());
   }
@@ -40,8 +41,8 @@ int check_opsets(const Opsets& opsets) {
 
 void check_rank(int rank, const std::string& name) {
   if (rank <= kHighestRank) return;
-  throw InputError(fmt::format("tensor '{}' has rank {}, and the limit is {}; export it with fewer axes", name, rank,
-                               kHighestRank));
+  throw InputError(
+      fmt::format("tensor '{}' has rank {}, and the limit is {}; export it with fewer axes", name, rank, kHighestRank));
 }
 
 void check_declared_rank(const onnx::TypeProto& type, const std::string& name) {
@@ -54,15 +55,13 @@ void check_declared_rank(const onnx::TypeProto& type, const std::string& name) {
 int64_t check_dims(const google::protobuf::RepeatedField<int64_t>& dims, const onnx::TensorProto& tensor,
                    const onnx::NodeProto* holder) {
   check_rank(dims.size(), tensor.name());
-  Shape shape(dims.begin(), dims.end());
+  const Shape shape(dims.begin(), dims.end());
   const auto fault = [&](const char* what) {
-    return fmt::format("{} has the shape {}, {}", describe_tensor(tensor, holder), describe(Shape(dims.begin(), dims.end())), what);
+    return fmt::format("{} has the shape {}, {}", describe_tensor(tensor, holder), describe(shape), what);
   };
   if (std::ranges::any_of(shape, [](int64_t dim) { return dim < 0; })) refuse(fault("with a negative dimension"));
-  const bool is_empty = std::erase(shape, 0) > 0;  // An empty tensor's strides must not overflow either.
   try {
-    const int64_t count = element_count(shape);
-    return is_empty ? 0 : count;
+    return element_count(shape);
   } catch (const InputError&) {
     refuse(fault("whose size overflows"));
   }
@@ -91,23 +90,27 @@ void check_tensor(const onnx::TensorProto& tensor, const onnx::NodeProto* holder
   const bool is_external = tensor.data_location() == onnx::TensorProto::EXTERNAL;
   if (is_external && dtype != DType::String) return;
   const bool is_raw = tensor.has_raw_data() && dtype != DType::String;
-  const auto [held, needed] = is_raw ? std::pair<int64_t, int64_t>(tensor.raw_data().size(), storage_bytes(dtype, count))
-                                     : typed_entries(tensor, dtype, count);
+  const auto [held, needed] = is_raw
+                                  ? std::pair<int64_t, int64_t>(tensor.raw_data().size(), storage_bytes(dtype, count))
+                                  : typed_entries(tensor, dtype, count);
   if (held == needed && !is_external) return;
   refuse(fmt::format("{} holds {}, and its shape {} needs {}", describe_tensor(tensor, holder),
-                     counted(held, is_raw ? "byte" : "value"), describe(Shape(tensor.dims().begin(), tensor.dims().end())), needed));
+                     counted(held, is_raw ? "byte" : "value"),
+                     describe(Shape(tensor.dims().begin(), tensor.dims().end())), needed));
 }
 
 void check_sparse(const onnx::SparseTensorProto& sparse, const onnx::NodeProto* holder) {
   // ONNX Runtime makes it dense on loading.
-  const size_t bytes = storage_bytes(dtype_from_onnx(sparse.values().data_type()), check_dims(sparse.dims(), sparse.values(), holder));
+  const size_t bytes =
+      storage_bytes(dtype_from_onnx(sparse.values().data_type()), check_dims(sparse.dims(), sparse.values(), holder));
   if (bytes <= INT32_MAX) return;
-  throw InputError(fmt::format("{} is sparse and would take {} when dense, and the limit is 2 GB; save it as dense external data",
-                               describe_tensor(sparse.values(), holder), format_bytes(static_cast<double>(bytes))));
+  throw InputError(
+      fmt::format("{} is sparse and would take {} when dense, and the limit is 2 GB; save it as dense external data",
+                  describe_tensor(sparse.values(), holder), format_bytes(static_cast<double>(bytes))));
 }
 
-void check_arguments(const onnx::NodeProto& node, const char* noun, const google::protobuf::RepeatedPtrField<std::string>& names,
-                     int least, int most) {
+void check_arguments(const onnx::NodeProto& node, const char* noun,
+                     const google::protobuf::RepeatedPtrField<std::string>& names, int least, int most) {
   if (names.size() >= least && names.size() <= most) return;
   refuse(fmt::format("{} has {}, and that operator takes at {} {}", describe_node(node), counted(names.size(), noun),
                      names.size() < least ? "least" : "most", names.size() < least ? least : most));
@@ -119,7 +122,8 @@ void check_node(const onnx::NodeProto& node, int opset) {
     if (attribute.has_sparse_tensor()) check_sparse(attribute.sparse_tensor(), &node);
   }
   // Which other operators exist is for ONNX Runtime to say.
-  const onnx::OpSchema* schema = is_standard(node.domain()) ? onnx::OpSchemaRegistry::Schema(node.op_type(), opset) : nullptr;
+  const onnx::OpSchema* schema =
+      is_standard(node.domain()) ? onnx::OpSchemaRegistry::Schema(node.op_type(), opset) : nullptr;
   if (!schema || schema->Deprecated()) return;
   check_arguments(node, "input", node.input(), schema->min_input(), schema->max_input());
   check_arguments(node, "output", node.output(), schema->min_output(), schema->max_output());
@@ -187,7 +191,8 @@ class StructureCheck {
     const std::string& name = function.proto->name();
     if (!function.extent) {
       if (std::exchange(function.is_entered, true))
-        throw InputError(fmt::format("function '{}' is recursive, which ONNX forbids; export the model without functions", name));
+        throw InputError(
+            fmt::format("function '{}' is recursive, which ONNX forbids; export the model without functions", name));
       check_calls(++open_calls_, name);
       function.extent = nodes(*function.proto->mutable_node(), check_opsets(function.proto->opset_import()));
       --open_calls_;
@@ -199,8 +204,9 @@ class StructureCheck {
 
   static void check_calls(int depth, const std::string& name) {
     if (depth <= kDeepestCalls) return;
-    throw InputError(fmt::format("functions nest more than {} deep at '{}', which is the limit; export the model without them",
-                                 kDeepestCalls, name));
+    throw InputError(
+        fmt::format("functions nest more than {} deep at '{}', which is the limit; export the model without them",
+                    kDeepestCalls, name));
   }
 
   std::map<std::array<std::string_view, 3>, Function> functions_;
@@ -211,14 +217,15 @@ class StructureCheck {
 
 void check_node_count(int64_t nodes) {
   if (nodes <= kMostNodes) return;
-  throw InputError(fmt::format("the model has more than {} nodes, which is the limit; export its loops as Loop nodes, or a part of it",
-                               kMostNodes));
+  throw InputError(fmt::format(
+      "the model has more than {} nodes, which is the limit; export its loops as Loop nodes, or a part of it",
+      kMostNodes));
 }
 
 void check_nesting(int depth) {
   if (depth <= kDeepestNesting) return;
-  throw InputError(fmt::format("the model's subgraphs nest more than {} deep, which is the limit; flatten its control flow",
-                               kDeepestNesting));
+  throw InputError(fmt::format(
+      "the model's subgraphs nest more than {} deep, which is the limit; flatten its control flow", kDeepestNesting));
 }
 
 std::string describe_node(const onnx::NodeProto& node) {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 
+#include "loading.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
 #include "proto.hpp"
@@ -40,6 +41,7 @@ Shape npy_shape(std::string_view tuple) {
   for (size_t at = 0; (at = tuple.find_first_of("0123456789", at)) != std::string_view::npos;) {
     at = std::from_chars(tuple.data() + at, tuple.data() + tuple.size(), shape.emplace_back(-1)).ptr - tuple.data();
   }
+  if (shape.size() > kHighestRank) throw InputError("its header is damaged; save it again with numpy.save");
   return shape;
 }
 

@@ -66,29 +66,38 @@ def missing_libraries(log: str, provider: Path | None = None) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def how_to_get(library: str, missing: list[str], ort: Any) -> str:
-    if library == "libcuda.so.1":
-        return "install the NVIDIA driver; start a container with `--gpus all`"
-    if library.startswith("libonnxruntime"):
-        return reinstall(installed_packages())
-    for folder in sys.path:
-        for found in Path(folder).glob(f"nvidia/*/lib/{library}*"):
-            preload = "call onnxruntime.preload_dlls() before making a session, or " * hasattr(ort, "preload_dlls")
-            return f"it is installed where the loader does not look: {preload}add {found.parent} to LD_LIBRARY_PATH"
+def pip_requirement(library: str, cuda: int) -> str:
     stem, _, version = library[len("lib") :].partition(".so")
-    majors = re.findall(r"lib(?:cudart|cublas|cublasLt)\.so\.(\d+)", " ".join(missing))
-    major = majors[0] if majors else str(getattr(ort, "cuda_version", "")).partition(".")[0]
-    if not major or not stem.startswith(("cu", "nvrtc")):
-        return "install it, and add its folder to LD_LIBRARY_PATH"
     # From CUDA 13 on, only cuDNN's package has the CUDA version in its name.
-    package = f"nvidia-{PIP_NAMES.get(stem, stem)}" + (f"-cu{major}" if stem == "cudnn" or int(major) < 13 else "")
-    pin = f"=={version.split('.')[1]}.*" if version else ""
-    return f"this build is for CUDA {major}: `{PIP} install '{package}{pin}'`, then run `ortdiag doctor` again"
+    package = f"nvidia-{PIP_NAMES.get(stem, stem)}" + (f"-cu{cuda}" if stem == "cudnn" or cuda < 13 else "")
+    return shlex.quote(f"{package}=={version.split('.')[1]}.*" if version else package)
 
 
 def report_missing(missing: list[str], ort: Any) -> None:
+    versions = re.findall(r"lib(?:cudart|cublas|cublasLt)\.so\.(\d+)", " ".join(missing))
+    versions += re.findall(r"^\d+", str(getattr(ort, "cuda_version", "")))
+    for_pip = []
     for library in missing:
-        answer("CUDA provider", f"cannot load {library}", how_to_get(library, missing, ort))
+        installed = [path for folder in sys.path for path in Path(folder).glob(f"nvidia/*/lib/{library}*")]
+        if library == "libcuda.so.1":
+            remedy = "install the NVIDIA driver; start a container with `--gpus all`"
+        elif library.startswith("libonnxruntime"):
+            remedy = reinstall(installed_packages())
+        elif installed:
+            preload = "call onnxruntime.preload_dlls() first, or " if hasattr(ort, "preload_dlls") else ""
+            remedy = (
+                f"it is installed where the loader does not look: {preload}add {installed[0].parent} to LD_LIBRARY_PATH"
+            )
+        elif versions and library.startswith(("libcu", "libnvrtc")):
+            for_pip.append(library)
+            continue
+        else:
+            remedy = "install it, and add its folder to LD_LIBRARY_PATH"
+        answer("CUDA provider", f"cannot load {library}", remedy)
+    if for_pip:
+        packages = " ".join(sorted({pip_requirement(library, int(versions[0])) for library in for_pip}))
+        remedy = f"this build is for CUDA {versions[0]}: `{PIP} install {packages}`, then run `ortdiag doctor` again"
+        answer("CUDA provider", f"cannot load {', '.join(for_pip)}", remedy)
 
 
 def try_cuda(ort: Any) -> tuple[bool, str]:
@@ -126,6 +135,7 @@ def check_provider(ort: Any) -> None:
 
 def main() -> None:
     answer("Python", f"{sys.executable}, {sys.version.split()[0]}")
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     packages = installed_packages()
     try:
         ort = importlib.import_module("onnxruntime")

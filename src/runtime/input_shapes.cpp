@@ -84,6 +84,7 @@ class Resolver {
   }
 
   void set_dim(const std::string& name, int64_t length) {
+    element_count({&length, 1});
     const bool exact = find_open(name) != nullptr;
     bool matched = false;
     for (const OpenDim& dim : open_) {
@@ -100,6 +101,7 @@ class Resolver {
   }
 
   void set_shape(const std::string& input, const Shape& shape) {
+    element_count(shape);
     result_.by_input[input] = shape;
     const std::optional<std::vector<Dim>>& dims = find_input(graph_, input).shape;
     if (!dims) return;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <regex>
 
@@ -53,6 +54,8 @@ fs::path library_folder() {
 
 void load_onnxruntime(const fs::path& library, int threads) {
   if (loaded_environment) return;
+  // Unlike the call below, this also keeps its uploader from starting, and from leaving files in the temporary folder.
+  setenv("ORT_DISABLE_TELEMETRY", "1", 1);
   const OrtApiBase* base = load_function<decltype(OrtGetApiBase)>(library, "OrtGetApiBase")();
   loaded_version = base->GetVersionString();
   const OrtApi* api = base->GetApi(ORT_API_VERSION);

@@ -1,0 +1,30 @@
+# A project of its own, since libFuzzer needs clang. The readers are compiled again, with coverage and sanitizers; whatever
+# else they call comes from the ordinary build.
+cmake_minimum_required(VERSION 3.28)
+project(ortdiag_fuzz LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(Protobuf REQUIRED CONFIG)
+find_package(ONNX REQUIRED)
+
+cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+set(readers core/* graph/* report/* cli/input_flags runtime/input_shapes runtime/assumed_dims timeline/import
+            timeline/*event*)
+list(TRANSFORM readers REPLACE .+ ${root}/src/\\0.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ${readers})
+list(FILTER sources EXCLUDE REGEX "/(write[^/]*|patterns[^/]*|single_node|comparison[^/]*|atomic_file|janitor)\\.cpp$")
+file(GLOB rest ${ORTDIAG_BUILD}/src/libortdiag_*.a)
+
+add_executable(fuzz ${sources})
+target_include_directories(fuzz PRIVATE ${root}/include ${root}/src ${ORTDIAG_BUILD}/src/generated)
+target_link_libraries(fuzz PRIVATE -Wl,--start-group ${rest} -Wl,--end-group ONNX::onnx ONNX::onnx_proto
+                                   protobuf::libprotobuf fmt::fmt simdjson::simdjson)
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+# The libraries were built by g++, whose names for some templates clang stopped using at version 18.
+target_compile_options(fuzz PRIVATE ${sanitizers} -gline-tables-only -fclang-abi-compat=17 -D_GLIBCXX_ASSERTIONS -DNDEBUG)
+target_link_options(fuzz PRIVATE ${sanitizers})
+target_precompile_headers(fuzz PRIVATE <onnx/onnx_pb.h> <fmt/ranges.h> <filesystem> <fstream> <ranges> <unordered_map>)
