@@ -1,6 +1,7 @@
 #include "ortdiag/core/tensor.hpp"
 
 #include <bit>
+#include <limits>
 #include <string>
 
 #include "ortdiag/core/error.hpp"
@@ -17,6 +18,17 @@ class Bfloat16 {
  private:
   uint16_t upper_;
 };
+
+// An integer type saturates, and takes NaN as its lowest value.
+template <class T>
+T converted(double value) {
+  if constexpr (std::is_integral_v<T>) {
+    using Limits = std::numeric_limits<T>;
+    if (!(value > static_cast<double>(Limits::min()))) return Limits::min();
+    if (value >= static_cast<double>(Limits::max())) return Limits::max();
+  }
+  return static_cast<T>(value);
+}
 
 // Calls `use` with a typed pointer to the data. False if the type has no C++ counterpart.
 template <class Use>
@@ -64,7 +76,7 @@ double element(const TensorView& tensor, int64_t index) {
 }
 
 void set_element(const TensorView& tensor, int64_t index, double value) {
-  visit_or_throw(tensor, [&]<class T>(T* data) { data[index] = static_cast<T>(value); });
+  visit_or_throw(tensor, [&]<class T>(T* data) { data[index] = converted<T>(value); });
 }
 
 std::vector<double> numbers(const TensorView& tensor) {

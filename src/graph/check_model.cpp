@@ -7,6 +7,7 @@
 #include "loading.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/graph/model.hpp"
 #include "proto.hpp"
 #include "walk.hpp"
 
@@ -21,9 +22,9 @@ using Opsets = google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>;
 
 bool is_standard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
-// Returns the standard domain's, or 0.
+// Returns the standard domain's. Where that is not named, ONNX Runtime takes the newest.
 int check_opsets(const Opsets& opsets) {
-  int standard = 0;
+  int standard = newest_opset();
   for (const auto& opset : opsets) {
     const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
     const auto range = ranges.find(is_standard(opset.domain()) ? "" : opset.domain());

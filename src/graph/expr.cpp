@@ -104,7 +104,8 @@ struct Algebra {
   static Expr from_atom(Atom atom) { return add_up({{1, {std::make_shared<const Atom>(std::move(atom))}}}); }
 
   static Expr apply(Kind kind, Exprs arguments, Bounds bounds) {
-    if (bounds.least == bounds.most) return static_cast<int64_t>(bounds.least);
+    if (bounds.least == bounds.most)
+      return std::abs(bounds.least) < 1e15 ? static_cast<int64_t>(bounds.least) : Expr::unknown();
     if (kind != Kind::Quotient) std::ranges::sort(arguments, {}, &Expr::hash);
     Atom atom{.kind = kind, .bounds = bounds, .hash = static_cast<uint64_t>(kind)};
     for (const Expr& argument : arguments) {

@@ -7,13 +7,9 @@
 #include <string_view>
 #include <vector>
 
-namespace ortdiag::graph {
+#include "limits.hpp"
 
-// docs/limits.md states these.
-constexpr int64_t kMostNodes = 1'000'000;
-constexpr int kDeepestNesting = 30;  // Protobuf, and so ONNX Runtime, reads no deeper.
-constexpr int kDeepestCalls = 100;
-constexpr int kHighestRank = 64;
+namespace ortdiag::graph {
 
 void check_node_count(int64_t nodes);
 void check_nesting(int depth);

@@ -43,10 +43,10 @@ std::optional<std::vector<Element>> pick_elements(const Inferred& from, const Ex
   if (!lengths || element_count(*lengths) > kMostTrackedElements) return std::nullopt;
   std::vector<Element> picked;
   for (int64_t i = 0, count = element_count(*lengths); i < count; ++i) {
-    int64_t source = offset;
+    auto source = static_cast<size_t>(offset);  // An invalid node's may wrap, which at() then catches.
     int64_t rest = i;
     for (size_t axis = lengths->size(); axis-- > 0; rest /= (*lengths)[axis])
-      source += rest % (*lengths)[axis] * strides[axis];
+      source += rest % (*lengths)[axis] * static_cast<size_t>(strides[axis]);
     picked.push_back(from.elements->at(source));
   }
   return picked;

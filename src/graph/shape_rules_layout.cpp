@@ -106,7 +106,8 @@ void concat(Inference& n) {
   }
   n.out().shape = shape;
   const std::optional<int64_t> rows = product(part(shape, 0, axis)).constant();
-  if (!rows || *rows == 0 || product(shape).constant().value_or(INT64_MAX) > kMostTrackedElements) return;
+  if (!rows || *rows == 0 || std::max(*rows, product(shape).constant().value_or(INT64_MAX)) > kMostTrackedElements)
+    return;
   if (std::ranges::none_of(n.inputs, [](const Inferred* input) { return input->elements.has_value(); })) return;
   std::vector<Element> joined;
   for (int64_t row = 0; row < *rows; ++row) {
@@ -162,7 +163,7 @@ void slice(Inference& n) {
     // ONNX Runtime and the standard disagree about this end of a backward slice.
     if (step < 0 && ends[i].least() >= INT32_MAX) shape[axis] = Expr::unknown();
     offset = offset + first * strides[axis];
-    strides[axis] *= step;
+    if (__builtin_mul_overflow(strides[axis], step, &strides[axis])) throw NotInferable();
   }
   if (const auto fixed = offset.constant()) n.out().elements = pick_elements(n.in(0), shape, strides, *fixed);
   n.out().shape = std::move(shape);

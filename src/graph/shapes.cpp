@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "limits.hpp"
 #include "shape_rules.hpp"
 
 namespace ortdiag::graph {
@@ -37,6 +38,14 @@ bool widen(Inferred& a, const Inferred& b) {
     if (length.is_known() && length != (*b.shape)[axis]) length = Expr::unknown(), widened = true;
   }
   return widened;
+}
+
+// The rules index by the shape, so an invalid node must not leave the two at odds.
+bool elements_fit_shape(const Inferred& value) {
+  const std::optional<Shape> lengths = value.fixed_shape();
+  const auto is_short = [](int64_t length) { return length <= kMostTrackedElements; };
+  if (!lengths || !std::ranges::all_of(*lengths, is_short) || lengths->size() > 8) return false;
+  return element_count(*lengths) == std::ssize(*value.elements);
 }
 
 class Inferrer {
@@ -99,6 +108,8 @@ class Inferrer {
     if (const Value* declared = value.dtype == DType::Undefined ? graph_.value(name) : nullptr) {
       value.kind = declared->kind, value.dtype = declared->dtype, value.is_optional = declared->is_optional;
     }
+    // Each Gather can double the rank.
+    if (value.shape && value.shape->size() > kHighestRank) value.shape.reset();
     for (size_t axis = 0; value.shape && axis < value.shape->size(); ++axis) {
       Expr& length = (*value.shape)[axis];
       if (length.is_known() && length.most() >= 0) continue;
@@ -109,7 +120,7 @@ class Inferrer {
       }
       length = Expr::symbol(symbol_id(name, axis), "?", true);
     }
-    if (value.elements && !value.fixed_shape()) value.elements.reset();
+    if (value.elements && !elements_fit_shape(value)) value.elements.reset();
     shapes_.tensors[name] = std::move(value);
   }
 

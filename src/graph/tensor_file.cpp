@@ -7,7 +7,7 @@
 #include <cstring>
 #include <map>
 
-#include "loading.hpp"
+#include "limits.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
 #include "proto.hpp"
