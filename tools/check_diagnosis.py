@@ -76,6 +76,10 @@ def compare_with_run(diagnosis: Report, profile: Report, known: Counter[bool]) -
             fields = ("calls", "flops", "bytes", "output_shape") if real["device"] == "cuda" else ("calls",)
             problems += [f"{real['name']}: {text}" for text in disagreements(static, real, fields)]
 
+    # ortdiag's runs keep sequences on the host, so their copies are not ONNX Runtime's.
+    if any("Sequence" in node["op_type"] for node in profile["nodes"]):
+        return problems
+
     def totals(report: Report) -> dict[tuple[Any, ...], dict[str, Any]]:
         # A run cannot always name what control flow copies, so those copies are added up for each node.
         sums: dict[tuple[Any, ...], dict[str, Any]] = {}

@@ -139,6 +139,11 @@ std::string count_op_types(const Evidence& evidence, std::span<const NodeId> nod
   return count_op_types(op_types_of(evidence, nodes));
 }
 
+std::string list_some(const std::vector<std::string>& names) {
+  constexpr size_t kLongName = 40;
+  return listed(names, !names.empty() && names[0].size() > kLongName ? 1 : 3);
+}
+
 std::string describe_node(const Evidence& evidence, NodeId id) {
   return evidence.graph().node(id).op.type + " " + quoted(evidence.graph().node(id).name);
 }

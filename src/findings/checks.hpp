@@ -41,6 +41,8 @@ bool is_sized(const Evidence& evidence, const timeline::Copy& copy);
 std::vector<std::string> names_of(const Evidence& evidence, std::span<const NodeId> nodes);
 // "'name'", safe inside a message.
 std::string quoted(const std::string& name);
+// The first three, or only one if they are long.
+std::string list_some(const std::vector<std::string>& names);
 // "Conv 'name'"
 std::string describe_node(const Evidence& evidence, NodeId id);
 // "9 Shape, 6 Slice and 3 Concat"

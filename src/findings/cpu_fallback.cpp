@@ -14,6 +14,7 @@ using placement::Reason;
 
 struct Group {
   NodeId cause;
+  std::string detail;
   std::vector<NodeId> nodes;
   int64_t copies = 0;
   double copied_bytes = 0;
@@ -74,8 +75,14 @@ void check(const Evidence& evidence, Findings& findings) {
   std::map<std::string, Group> groups;
   const auto group_of = [&](NodeId id) -> Group* {
     const std::optional<NodeId> cause = evidence.causes.fallback_behind(id);
-    return cause ? &groups.try_emplace(evidence.placement.nodes[*cause].fallback->detail, Group{*cause}).first->second
-                 : nullptr;
+    if (!cause) return nullptr;
+    // One opset is the cause of all the fallbacks for it, whatever their operators.
+    const placement::Fallback& why = *evidence.placement.nodes[*cause].fallback;
+    Group& group =
+        groups.try_emplace(why.reason == Reason::NoKernelForOpset ? "" : why.detail, Group{*cause, why.detail})
+            .first->second;
+    if (group.detail != why.detail) group.detail = "no CUDA kernel at the model's opset";
+    return &group;
   };
   for (NodeId id = 0; id < evidence.placement.nodes.size(); ++id) {
     if (Group* group = evidence.placement.nodes[id].on_cuda() ? nullptr : group_of(id)) group->nodes.push_back(id);
@@ -90,11 +97,11 @@ void check(const Evidence& evidence, Findings& findings) {
     group->are_copies_sized = group->are_copies_sized && is_sized(evidence, copy);
   }
 
-  for (const auto& [detail, group] : groups) {
+  for (const auto& [key, group] : groups) {
     const double cost = time_of(evidence, group.nodes) + group.copy_time;
     add(findings, kCpuFallback, group.copies > 0 || is_costly(evidence, cost) ? Severity::Warning : Severity::Info,
         names_of(evidence, group.nodes),
-        fmt::format("{} on the CPU: {}. {}. In all it costs {}.", count_op_types(evidence, group.nodes), detail,
+        fmt::format("{} on the CPU: {}. {}. In all it costs {}.", count_op_types(evidence, group.nodes), group.detail,
                     describe_copies(group),
                     describe_cost(evidence, cost, group.are_copies_sized && are_sized(evidence, group.nodes))),
         remedy_for(evidence.graph().node(group.cause).op, evidence.placement.nodes[group.cause].fallback->reason),

@@ -9,14 +9,21 @@
 namespace ortdiag::findings {
 namespace {
 
+// These look through a Memcpy node, since a piece may have fallen back.
 std::optional<NodeId> made_by(const graph::Graph& graph, const std::string& tensor, std::string_view type) {
   const std::optional<NodeId> producer = graph.producer(tensor);
-  return producer && graph.node(*producer).op.is(type) ? producer : std::nullopt;
+  if (!producer) return std::nullopt;
+  const graph::Node& node = graph.node(*producer);
+  if (placement::is_memcpy(node.op)) return made_by(graph, node.input(0), type);
+  return node.op.is(type) ? producer : std::nullopt;
 }
 
 std::optional<NodeId> only_reader(const graph::Graph& graph, NodeId id, std::string_view type) {
-  const std::span<const graph::Use> uses = graph.uses(graph.node(id).outputs.at(0));
-  return uses.size() == 1 && graph.node(uses[0].node).op.is(type) ? std::optional(uses[0].node) : std::nullopt;
+  const std::span<const graph::Use> uses = graph.uses(graph.node(id).output());
+  if (uses.size() != 1) return std::nullopt;
+  const Operation& op = graph.node(uses[0].node).op;
+  if (placement::is_memcpy(op)) return only_reader(graph, uses[0].node, type);
+  return op.is(type) ? std::optional(uses[0].node) : std::nullopt;
 }
 
 // The nodes of one GroupNorm as PyTorch exports it; none if this is not the middle of one. Unlike a rewrite, a report

@@ -17,7 +17,7 @@ void check_sizes(const Evidence& evidence, Findings& findings) {
   add(findings, kHiddenSync, Severity::Info, names_of(evidence, nodes),
       fmt::format(
           "The host waits for the GPU {} per run, to learn the size of a result ({}). No Memcpy node shows this.",
-          counted(waits, "time"), count_op_types(evidence, nodes)),
+          waits == 1 ? "once" : counted(waits, "time"), count_op_types(evidence, nodes)),
       "Keep sizes fixed: mask with Where rather than indexing by a condition, or take a constant number with TopK. At "
       "the end of a model the wait costs little, since the outputs need one anyway.");
 }
@@ -56,7 +56,7 @@ void check_branch_copies(const Evidence& evidence, Findings& findings) {
   add(findings, kHiddenSync, severity_by_cost(evidence, cost), names_of(evidence, nodes),
       fmt::format("The host waits for the GPU and downloads {} for a branch of an If, which takes {}. No Memcpy node "
                   "shows this.",
-                  listed(tensors, 3), describe_cost(evidence, cost, is_whole)),
+                  list_some(tensors), describe_cost(evidence, cost, is_whole)),
       "Remove the If, by fixing the shape or the setting that it tests, or keep its branches on the GPU.", cost,
       "downloads for branches");
 }

@@ -16,7 +16,8 @@ void check_direction(const Evidence& evidence, Findings& findings, bool to_devic
   for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
     const timeline::Copy& copy = evidence.survey.copies[i];
     if (copy.kind != timeline::CopyKind::Internal || copy.to_device != to_device || !copy.node) continue;
-    if (copy.count == 0 || evidence.causes.fallback_behind(*copy.node)) continue;
+    const bool never_runs = copy.count == 0 && timeline::is_count_known(evidence.survey, evidence.totals, copy);
+    if (never_runs || evidence.causes.fallback_behind(*copy.node)) continue;
     tensors.push_back(quoted(copy.tensor.value_or("")));
     cost += evidence.time.by_copy[i];
     is_whole = is_whole && is_sized(evidence, copy);
@@ -27,7 +28,7 @@ void check_direction(const Evidence& evidence, Findings& findings, bool to_devic
   std::ranges::sort(readers);
   readers.erase(std::ranges::unique(readers).begin(), readers.end());
 
-  const std::string what = fmt::format("{} ({})", counted(std::ssize(tensors), "value"), listed(tensors, 3));
+  const std::string what = fmt::format("{} ({})", counted(std::ssize(tensors), "value"), list_some(tensors));
   const std::string read_by = count_op_types(evidence, readers);
   add(findings, kHostValueCopy, is_costly(evidence, cost) ? Severity::Warning : Severity::Info,
       names_of(evidence, readers),

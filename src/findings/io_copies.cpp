@@ -68,15 +68,19 @@ void check(const Evidence& evidence, Findings& findings) {
       (uploaded + downloaded < kNotableBytes && (cost < 0.05 * users_time(evidence) || is_incomplete(evidence))))
     return;
 
+  constexpr double kTrivialBytes = 1e4;
+  const std::string remedy =
+      uploaded + downloaded < kTrivialBytes && inputs_sized && outputs_sized
+          ? "At this size that is only the latency of each copy. IOBinding saves it, if the data can stay on the GPU."
+          : "Keep the data on the GPU with IOBinding. That saves the copies of whatever is made, reused or consumed "
+            "there; `--io device` shows the time without them.\n" +
+                binding_code(evidence);
   add(findings, kIoCopies, severity_by_cost(evidence, cost), {},
       fmt::format("Every run copies {} of input to the GPU and {} of output back, which takes {}. A PyTorch timing "
                   "with its tensors already on the GPU leaves this out.",
                   describe_amount(uploaded, inputs_sized), describe_amount(downloaded, outputs_sized),
                   describe_cost(evidence, cost, inputs_sized && outputs_sized)),
-      "Keep the data on the GPU with IOBinding. That saves the copies of whatever is made, reused or consumed "
-      "there; `--io device` shows the time without them.\n" +
-          binding_code(evidence),
-      cost, "input and output copies");
+      remedy, cost, "input and output copies");
 }
 
 }  // namespace

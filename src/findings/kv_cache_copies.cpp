@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 #include <unordered_map>
 
@@ -56,13 +57,27 @@ std::vector<State> find_states(const graph::Graph& graph) {
   return states;
 }
 
-std::string decoding_code(const std::vector<State>& states) {
-  constexpr size_t kMostSpelledOut = 2;
+// The entries of a Python dictionary from each output to its input.
+std::string pairing_code(const std::vector<State>& states) {
+  constexpr std::string_view kPresent = "present";
+  for (const std::string past : {"past_key_values", "past"}) {
+    const bool is_regular = std::ranges::all_of(states, [&](const State& state) {
+      return state.output.starts_with(kPresent) && state.input == past + state.output.substr(kPresent.size());
+    });
+    if (!is_regular) continue;
+    return fmt::format(
+        "        past.name.replace(\"{0}\", \"present\", 1): past.name\n"
+        "        for past in session.get_inputs() if past.name.startswith(\"{0}\")\n",
+        past);
+  }
   std::string pairs;
-  for (size_t i = 0; i < std::min(states.size(), kMostSpelledOut); ++i)
-    pairs += fmt::format("        {}: {},\n", python_literal(states[i].output), python_literal(states[i].input));
-  if (states.size() > kMostSpelledOut) pairs += fmt::format("        # and {} more\n", states.size() - kMostSpelledOut);
-  return "    past_of = {\n" + pairs +
+  for (const State& state : states)
+    pairs += fmt::format("        {}: {},\n", python_literal(state.output), python_literal(state.input));
+  return pairs;
+}
+
+std::string decoding_code(const std::vector<State>& states) {
+  return "    past_of = {\n" + pairing_code(states) +
          "    }\n"
          "    names = [output.name for output in session.get_outputs()]\n"
          "    for name in names:  # before each step, since the cache grows\n"

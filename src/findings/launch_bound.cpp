@@ -24,8 +24,12 @@ void check(const Evidence& evidence, Findings& findings) {
       time.idle < 0.02 * users_time(evidence) || is_incomplete(evidence))
     return;
 
+  // Nearly every small model is launch-bound at a batch of one, so an estimate alone must show much to warn.
+  constexpr double kLeastEstimatedIdle = 1000;
+  const Severity severity =
+      evidence.is_measured || idle >= kLeastEstimatedIdle ? severity_by_cost(evidence, idle) : Severity::Info;
   const std::vector<CaptureObstacle> obstacles = capture_obstacles(evidence);
-  add(findings, kLaunchBound, severity_by_cost(evidence, idle), {},
+  add(findings, kLaunchBound, severity, {},
       fmt::format("The work per launch is too small: {:.0f} of {:.0f} launches run for under {}, about what it costs "
                   "to issue them. The GPU idles for {}.",
                   time.short_launches, time.launches, format_time(timeline::kShortKernel / 1e3),
@@ -48,8 +52,8 @@ void check(const Evidence& evidence, Findings& findings) {
 const Rule kLaunchBound{
     {.code = "launch-bound",
      .title = "Too little work for each launch",
-     .finds =
-         "A run in which at least half of the launches take under 10 us, and the GPU idles for 2% of the time or more.",
+     .finds = "A run in which at least half of the launches take under 10 us, and the GPU idles for 2% of the time or "
+              "more. An estimate is a warning only from 1 ms of idle time on.",
      .matters = "The host needs some microseconds to issue each kernel. If kernels are shorter than that, the GPU "
                 "waits for the host, and a faster card changes nothing.",
      .remedy =

@@ -44,7 +44,7 @@ void check(const Evidence& evidence, Findings& findings) {
           "each trip is launched.",
           describe_node(evidence, worst.loop), describe_trips(evidence, worst),
           per_sample ? " (once per image or sample of the batch)" : "",
-          worst.downloaded.empty() ? "its condition" : listed(worst.downloaded, 3),
+          worst.downloaded.empty() ? "its condition" : list_some(worst.downloaded),
           loops.size() == 1 ? "Its" : fmt::format("With {} alike, the", counted(std::ssize(loops) - 1, "more loop")),
           describe_cost(evidence, cost, std::ranges::all_of(loops, &LoopCopies::is_whole))),
       remedy_for(evidence, worst, per_sample), cost, "copies inside a loop");

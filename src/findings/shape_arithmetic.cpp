@@ -18,7 +18,9 @@ void report_remaining(const Evidence& evidence, Findings& findings, const std::v
   const double cost = time_of(evidence, nodes);
   // Each takes a few microseconds, so it takes many to matter.
   constexpr size_t kMany = 100;
-  const bool adds_up = nodes.size() >= kMany && is_costly(evidence, cost);
+  constexpr double kMuchOfAnyRun = 500;
+  const bool adds_up =
+      nodes.size() >= kMany && (is_incomplete(evidence) ? cost >= kMuchOfAnyRun : is_costly(evidence, cost));
   add(findings, kShapeArithmetic, Severity::Info, names_of(evidence, nodes),
       fmt::format(
           "Shape arithmetic on the CPU ({}) {}: ONNX Runtime keeps it there on purpose{}. It causes {} and adds {}.",

@@ -21,6 +21,7 @@ struct Tally {
   graph::Work work;
   bool is_whole = true;  // Otherwise only a run can tell some of its figures.
   std::string remark;
+  bool is_suspect = false;
 
   void add(const Tally& other) {
     count += other.count;
@@ -36,13 +37,24 @@ struct Tally {
 
 // The costliest, then one line for all the others, so that the column still adds up.
 std::vector<Tally> fold(std::vector<Tally> tallies, size_t most) {
-  std::ranges::stable_sort(tallies, std::greater(), &Tally::time);
+  // A copy of unknown size that a node causes may well be the costliest.
+  std::ranges::stable_sort(tallies, std::greater(),
+                           [](const Tally& tally) { return std::pair(tally.is_suspect, tally.time); });
   if (tallies.size() <= most + 1) return tallies;
   Tally rest{fmt::format("[{} more]", tallies.size() - most)};
   for (const Tally& tally : tallies | std::views::drop(most)) rest.add(tally);
   tallies.resize(most);
   tallies.push_back(rest);
   return tallies;
+}
+
+// Short enough for a table's cell, with a few words beside it.
+std::string ending(const std::string& name) {
+  constexpr size_t kLongest = 30;
+  if (name.size() <= kLongest) return name;
+  const auto start = std::find_if(name.end() - (kLongest - 3), name.end(),
+                                  [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; });
+  return "..." + std::string(start, name.end());
 }
 
 // The other reasons follow from one of these, or are harmless.
@@ -213,7 +225,7 @@ class TerminalReport {
     for (const auto& [what, like] : lines | std::views::take(kMostLines)) island_line(what.first, what.second, like);
     if (lines.size() > kMostLines)
       page_.line(fmt::format("      [{} more kinds of island, in the findings]", lines.size() - kMostLines));
-    if (!harmless.islands.empty()) island_line("shape arithmetic", "kept on the CPU on purpose", harmless);
+    if (!harmless.islands.empty()) island_line("Shape arithmetic", "kept on the CPU on purpose", harmless);
   }
 
   int64_t count_cpu_nodes() const {
@@ -228,9 +240,9 @@ class TerminalReport {
                 time,
                 {0, static_cast<double>(copy.site.total_bytes)},
                 copy.site.count == 0 ? copy.is_count_known : copy.site.bytes.has_value()};
-    if (copy.root_cause) tally.remark = fmt::format("caused by '{}'", *copy.root_cause);
-    if (copy.loop && copy.loop != copy.root_cause)
-      tally.remark += fmt::format("{}in the loop '{}'", copy.root_cause ? ", " : "", *copy.loop);
+    if (copy.root_cause)
+      tally.remark = fmt::format("caused by '{}'{}", ending(*copy.root_cause), copy.loop ? ", in a loop" : "");
+    tally.is_suspect = is_memcpy && !tally.is_whole;
     return tally;
   }
 
@@ -262,7 +274,7 @@ class TerminalReport {
       Tally one = tally_of(copy, 0);
       one.count = 1;
       memcpys.add(one);
-      downloads += copy.site.to_device ? 0 : 1;
+      downloads += copy.site.to_device || (copy.site.count == 0 && copy.is_count_known) ? 0 : 1;
     }
     if (on_cpu == 0 && memcpys.count == 0) return;
     page_.blank_line();
@@ -279,7 +291,7 @@ class TerminalReport {
     page_.paragraph("  ", fmt::format("\"{} Memcpy nodes are added to the graph\": {}; {}.", memcpys.count,
                                       memcpys.is_whole ? format_bytes(memcpys.work.bytes) + " per run"
                                                        : "sizes that only a run can tell",
-                                      downloads == 0 ? "all are uploads"
+                                      downloads == 0 ? "none makes the host wait for the GPU"
                                                      : counted(downloads, "download makes", "downloads make") +
                                                            " the host wait for the GPU"));
   }
@@ -327,7 +339,8 @@ class TerminalReport {
     }
     std::ranges::stable_sort(tallies, std::greater(), &Tally::time);
     tallies.resize(std::min(tallies.size(), kShown));
-    work_table("Costliest nodes", "calls", tallies);
+    const bool is_whole = std::ranges::all_of(report_.nodes, [&](const Node& node) { return is_timed(node); });
+    work_table(is_whole ? "Costliest nodes" : "Costliest of the timed nodes", "calls", tallies);
   }
 
   void write_finding(const findings::Finding& finding) {

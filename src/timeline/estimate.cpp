@@ -40,7 +40,7 @@ constexpr double kBlockGbps = 10;
 // An upload this small is staged without waiting for the stream.
 constexpr double kStagedUploadBytes = 64 * 1024;
 // A desktop CPU. Only convolutions and matrix products keep all its cores and vector units busy.
-constexpr double kCpuDispatch = 2;
+constexpr double kCpuDispatch = 1;
 constexpr double kCpuProductGflops = 100;
 constexpr double kCpuOtherGflops = 1;
 constexpr double kCpuGbps = 10;

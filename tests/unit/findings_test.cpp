@@ -116,7 +116,8 @@ TEST_CASE("every finding and reason has a whole explanation under a code of its 
     for (const findings::Explanation* about : chapter.explanations) {
       CAPTURE(about->code);
       CHECK(findings::find_explanation(about->code) == about);
-      for (const std::string_view text : {about->title, about->finds, about->matters, about->remedy}) CHECK(!text.empty());
+      for (const std::string_view text : {about->title, about->finds, about->matters, about->remedy})
+        CHECK(!text.empty());
     }
   }
   for (int reason = 0; reason <= static_cast<int>(placement::Reason::Unknown); ++reason)
@@ -138,8 +139,8 @@ TEST_CASE("opset-mismatch names the nearest opset with a kernel, and leaves the 
 }
 
 TEST_CASE("newer-release is for a kernel that came later") {
-  const graph::Model model = model_of(
-      R"(g (float[1, 1, 2, 2] x) => (y) <float[4] s = {1, 1, 2, 2}> { a = Resize(x, , s) y = Atan(a) })", 19);
+  const graph::Model model =
+      model_of(R"(g (float[1, 1, 2, 2] x) => (y) <float[4] s = {1, 1, 2, 2}> { a = Resize(x, , s) y = Atan(a) })", 19);
   CHECK(finding(diagnose(model, {.release = "1.22"}), "newer-release").nodes == std::vector<std::string>{"a"});
   CHECK(!has_finding(diagnose(model), "newer-release"));
 }
@@ -150,27 +151,34 @@ TEST_CASE("fp16-on-cpu needs the Casts that ONNX Runtime adds") {
 }
 
 TEST_CASE("fp64-leak names the source, and leaves shape arithmetic alone") {
-  const report::Report report = diagnose(model_of("g (float[2000, 2000] x) => (y) { d = Cast<to = 11>(x) y = MatMul(d, d) }"));
+  const report::Report report =
+      diagnose(model_of("g (float[2000, 2000] x) => (y) { d = Cast<to = 11>(x) y = MatMul(d, d) }"));
   CHECK(contains(finding(report, "fp64-leak").message, "comes in at Cast 'd'"));
   CHECK(finding(report, "fp64-leak").severity == Severity::Warning);
-  CHECK(!diagnoses("fp64-leak", "g (float[N] x) => (y) { s = Shape(x) d = Cast<to = 11>(s) r = Sqrt(d) n = Cast<to = 7>(r) y = Tile(x, n) }"));
+  CHECK(!diagnoses(
+      "fp64-leak",
+      "g (float[N] x) => (y) { s = Shape(x) d = Cast<to = 11>(s) r = Sqrt(d) n = Cast<to = 7>(r) y = Tile(x, n) }"));
 }
 
 TEST_CASE("quantized-ops is for QDQ pairs too, though they stay on CUDA") {
-  CHECK(diagnoses("quantized-ops", "g (float[8] x) => (y) <float s = {0.5}, int8 z = {0}> { q = QuantizeLinear(x, s, z) y = DequantizeLinear(q, s, z) }"));
+  CHECK(diagnoses("quantized-ops",
+                  "g (float[8] x) => (y) <float s = {0.5}, int8 z = {0}> { q = QuantizeLinear(x, s, z) y = "
+                  "DequantizeLinear(q, s, z) }"));
   CHECK(!diagnoses("quantized-ops", "g (uint8[8] x) => (y) { y = Cast<to = 1>(x) }"));
 }
 
 TEST_CASE("input-on-cpu is for an input that can grow") {
   CHECK(diagnoses("input-on-cpu", "g (float[N] x) => (y) { s = Shape(x) n = Cast<to = 1>(s) y = Mul(x, n) }"));
-  CHECK(!diagnoses("input-on-cpu", "g (float[N] x, float[1] k) => (y) { s = Shape(x) n = Cast<to = 1>(s) y = Mul(k, n) }"));
+  CHECK(!diagnoses("input-on-cpu",
+                   "g (float[N] x, float[1] k) => (y) { s = Shape(x) n = Cast<to = 1>(s) y = Mul(k, n) }"));
 }
 
 TEST_CASE("cuda-kernel-fails knows each limit of the contrib GroupNorm") {
   const auto fails = [](const char* data, const char* weights, const char* attributes) {
-    return diagnoses("cuda-kernel-fails",
-                     fmt::format("g ({0} x, {1} w) => ({0} y) {{ y = com.microsoft.GroupNorm<activation = 0, {2}>(x, w, w) }}",
-                                 data, weights, attributes));
+    return diagnoses(
+        "cuda-kernel-fails",
+        fmt::format("g ({0} x, {1} w) => ({0} y) {{ y = com.microsoft.GroupNorm<activation = 0, {2}>(x, w, w) }}", data,
+                    weights, attributes));
   };
   CHECK(!fails("float16[1, 4, 4, 8]", "float[8]", "groups = 4"));
   CHECK(fails("float16[1, 4, 4, 8]", "float[8]", "groups = 8"));
@@ -192,7 +200,8 @@ TEST_CASE("kv-cache-copies pairs past with present, and goes with binding") {
 
 TEST_CASE("hidden-sync is for an If on a computed condition, not on an input") {
   const std::string branches =
-      "y = If<then_branch = t () => (float[6] p) { p = Neg(x) }, else_branch = e () => (float[6] q) { q = Abs(x) }>(c) }";
+      "y = If<then_branch = t () => (float[6] p) { p = Neg(x) }, else_branch = e () => (float[6] q) { q = Abs(x) }>(c) "
+      "}";
   CHECK(diagnoses("hidden-sync", "g (float[6] x, float k) => (y) { n = Neg(k) c = Less(n, k) " + branches));
   CHECK(!diagnoses("hidden-sync", "g (float[6] x, bool c) => (y) { " + branches));
 }
@@ -201,7 +210,8 @@ TEST_CASE("loop-copies is for a loop that uploads and does not wait") {
   const auto loop = [](const char* step) {
     return fmt::format(R"(g (float[6] x) => (y) <int64 trips = {{5}}, bool go = {{1}}> {{
       y = Loop<body = body (int64 i, bool c, float[6] h) => (bool again, float[6] out) {{
-        again = Constant<value = bool {{1}}>() {} }}>(trips, go, x) }})", step);
+        again = Constant<value = bool {{1}}>() {} }}>(trips, go, x) }})",
+                       step);
   };
   CHECK(diagnoses("loop-copies", loop("f = Cast<to = 1>(i) out = Add(h, f)")));
   CHECK(!diagnoses("loop-copies", loop("out = Neg(h)")));
@@ -213,7 +223,8 @@ TEST_CASE("LayerNorm and GELU are reported only if ONNX Runtime leaves them in p
     m = ReduceMean<axes = [-1]>(x) d = Sub(x, m) p = Pow(d, two) v = ReduceMean<axes = [-1]>(p) e = Add(v, eps)
     s = Sqrt(e) n = Div(d, s) a = Mul(n, w) b = Add(a, w)
     r = Div(b, root) f = Erf(r) o = Add(f, one) t = Mul(b, o) y = Mul(t, half)
-  })", 17);
+  })",
+                                      17);
   for (const char* code : {"decomposed-layernorm", "decomposed-gelu"}) {
     CHECK(has_finding(diagnose(model, {.level = placement::Level::None}), code));
     CHECK(!has_finding(diagnose(model), code));
@@ -224,8 +235,10 @@ TEST_CASE("layout-transposes is for those around convolutions, not those of atte
   const auto chain = [](const char* op) {
     std::string nodes;
     for (int i = 0; i < 2; ++i) {
-      nodes += fmt::format("a{0} = Transpose<perm = [0, 3, 1, 2]>(t{0}) b{0} = {2}(a{0}, w) c{0} = Transpose<perm = [0, 2, 3, 1]>(b{0}) "
-                           "t{1} = LayerNormalization(c{0}, s) ", i, i + 1, op);
+      nodes += fmt::format(
+          "a{0} = Transpose<perm = [0, 3, 1, 2]>(t{0}) b{0} = {2}(a{0}, w) c{0} = Transpose<perm = [0, 2, 3, 1]>(b{0}) "
+          "t{1} = LayerNormalization(c{0}, s) ",
+          i, i + 1, op);
     }
     return "g (float[1, 2, 2, 2] t0, float[2, 2, 2, 2] w, float[2] s) => (t2) { " + nodes + "}";
   };
@@ -238,9 +251,28 @@ TEST_CASE("cudnn-replanning is for an open width, not an open batch") {
   CHECK(!diagnoses("cudnn-replanning", "g (float[N, 2, 4, 4] x, float[2, 2, 1, 1] w) => (y) { y = Conv(x, w) }"));
 }
 
+TEST_CASE("cudnn-replanning warns of a length that the model computes") {
+  const report::Report report = diagnose(model_of(R"(g (float[4] d, float[1, 1, 1] w) => (y)
+      <float zero = {0}, float one = {1}, int64[2] axes = {0, 1}> {
+    n = ReduceSum<keepdims = 0>(d) r = Range(zero, n, one) u = Unsqueeze(r, axes) y = Conv(u, w) })"));
+  CHECK(finding(report, "cudnn-replanning").severity == Severity::Warning);
+  CHECK(contains(report.verdict, "only a run can tell"));
+}
+
+TEST_CASE("the fallbacks for one opset are one finding, and a GroupNorm among them is still seen") {
+  const report::Report report = diagnose(model_of(R"(g (float[1, 4, 4] x, float[2] s) => (y)
+      <int64[3] grouped = {0, 2, -1}, int64[3] back = {1, 4, 4}> {
+    a = Neg(x) g = Reshape(a, grouped) n = InstanceNormalization(g, s, s) r = Reshape(n, back) y = Elu(r) })",
+                                                  22));
+  CHECK(finding(report, "cpu-fallback").nodes == std::vector<std::string>{"n", "y"});
+  CHECK(has_finding(report, "decomposed-groupnorm"));
+}
+
 TEST_CASE("cuda-graph-blocked allows shape arithmetic, but not its upload") {
-  CHECK(diagnoses("cuda-graph-blocked", "g (float[N] x) => (y) { a = Neg(x) s = Shape(a) n = Cast<to = 1>(s) y = Div(a, n) }"));
-  CHECK(!diagnoses("cuda-graph-blocked", "g (float[N] x) => (y) { a = Neg(x) s = Shape(a) n = Add(s, s) y = Tile(a, n) }"));
+  CHECK(diagnoses("cuda-graph-blocked",
+                  "g (float[N] x) => (y) { a = Neg(x) s = Shape(a) n = Cast<to = 1>(s) y = Div(a, n) }"));
+  CHECK(!diagnoses("cuda-graph-blocked",
+                   "g (float[N] x) => (y) { a = Neg(x) s = Shape(a) n = Add(s, s) y = Tile(a, n) }"));
 }
 
 TEST_CASE("unet3d_groupnorm: the CPU nodes are harmless, and the GroupNorms are in pieces") {
