@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "assemble.hpp"
 #include "notes.hpp"
@@ -116,18 +115,13 @@ class Profiler {
 
 // Empty unless the model has an operator that only the user's own library can run.
 std::optional<report::Report> diagnose_if_custom(const Subject& subject) {
-  std::set<std::string> types;
-  for (graph::NodeId id = 0; id < subject.placement.nodes.size(); ++id) {
-    const std::optional<placement::Fallback>& fallback = subject.placement.nodes[id].fallback;
-    if (fallback && fallback->reason == placement::Reason::CustomOp)
-      types.insert(subject.placement.graph().node(id).op.qualified_type());
-  }
+  const std::vector<std::string> types = subject.placement.unknown_operators();
   if (types.empty()) return std::nullopt;
   report::Report report = diagnose_placed(subject);
   report.notes.insert(report.notes.begin(),
                       fmt::format("Warning: the model was not run, since ortdiag does not load custom operators ({}). "
                                   "This is the report of `ortdiag diagnose`.",
-                                  listed({types.begin(), types.end()})));
+                                  listed(types)));
   return report;
 }
 

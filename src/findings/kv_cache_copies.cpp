@@ -32,7 +32,13 @@ std::string extended_input(const graph::Graph& graph, const std::string& output,
   const graph::Node& node = graph.node(*producer);
   if (node.op.is("Concat") && node.inputs.size() == 2 && graph.producer(node.input(1))) {
     const graph::Value* past = graph.value(node.input(0));
-    return unpaired.contains(node.input(0)) && past && past->shape && past->shape->size() > 3 ? node.input(0) : "";
+    // Nothing else reads a cache's data, unlike an image that is joined to its features.
+    const auto only_appends = [&](const graph::Use& use) {
+      return use.node == *producer || graph.node(use.node).op.is("Shape");
+    };
+    const bool is_cache = unpaired.contains(node.input(0)) && past && past->shape && past->shape->size() > 3 &&
+                          std::ranges::all_of(graph.uses(node.input(0)), only_appends);
+    return is_cache ? node.input(0) : "";
   }
   for (size_t i = 3; node.op.type.ends_with("Attention") && output != node.output() && i < node.inputs.size(); ++i) {
     const graph::Value* past = graph.value(node.inputs[i]);

@@ -48,20 +48,20 @@ std::string loop_of(const std::string& trips) {
 }
 
 TEST_CASE("diagnose gives the copies, calls and sizes that a run of each sample has") {
-  for (const char* name : {"cnn_view", "denoiser_unet", "reid_tf_style", "unet3d_groupnorm"}) {
+  for (const std::string name : {"cnn_view", "denoiser_unet", "reid_tf_style", "unet3d_groupnorm"}) {
     CAPTURE(name);
-    check_against_a_run(sample_model(name), quick_options({{"batch", 2}}));
+    check_against_a_run(sample_model(name), name == "reid_tf_style" ? quick_options({{"batch", 3}}) : quick_options());
   }
 }
 
 TEST_CASE("diagnose follows values into and out of graphs as a run does") {
-  for (const std::string& text : Names{
-           loop_of("5"), loop_of("0"),
-           "g (float[6] x) => (y) { y = Atan(x) }",
-           "g (float[6] x) => (y, z, s) { y = Atan(x) z = Neg(x) s = Shape(z) }",
-           "g (float[0] x, float[2] unused) => (y) { y = Neg(x) }",
-           R"(g (float[3, 6] x) => (y) { y = Scan<num_scan_inputs = 1, body = b (float[6] r) => (float[6] o) { o = Atan(r) }>(x) })",
-           R"(g (float[6] x) => (y) <bool c = {1}> { a = Neg(x)
+  for (
+      const std::string& text : Names{
+          loop_of("5"), loop_of("0"), "g (float[6] x) => (y) { y = Atan(x) }",
+          "g (float[6] x) => (y, z, s) { y = Atan(x) z = Neg(x) s = Shape(z) }",
+          "g (float[0] x, float[2] unused) => (y) { y = Neg(x) }",
+          R"(g (float[3, 6] x) => (y) { y = Scan<num_scan_inputs = 1, body = b (float[6] r) => (float[6] o) { o = Atan(r) }>(x) })",
+          R"(g (float[6] x) => (y) <bool c = {1}> { a = Neg(x)
               y = If<then_branch = t () => (float[6] p) { p = Atan(a) }, else_branch = e () => (float[6] q) { q = Abs(a) }>(c) })"}) {
     CAPTURE(text);
     analysis::ProfileOptions options = quick_options();
@@ -73,8 +73,8 @@ TEST_CASE("diagnose follows values into and out of graphs as a run does") {
 }
 
 TEST_CASE("a copy names its ends, its cause, its loop and its symbolic shape, with or without a run") {
-  const graph::Model model = model_of(
-      "g (float16[N, 4] x) => (y) { a = Concat<axis = 0>(x, x) b = Atan(a) c = Neg(b) y = Add(c, b) }");
+  const graph::Model model =
+      model_of("g (float16[N, 4] x) => (y) { a = Concat<axis = 0>(x, x) b = Atan(a) c = Neg(b) y = Add(c, b) }");
   for (const report::Report& report : {diagnose(model), profile(model)}) {
     CHECK(copy_of(report, "a").producer == "a");
     CHECK(copy_of(report, "a").root_cause == "b");
@@ -92,13 +92,15 @@ TEST_CASE("a copy names its ends, its cause, its loop and its symbolic shape, wi
 TEST_CASE("a loop of any length, and an input of any size, take no memory") {
   CHECK(copy_of(diagnose(model_of(loop_of("500000000"))), "a").site.count == 500'000'000);
   CHECK(!copy_of(diagnose(model_of(loop_of("9223372036854775807"))), "a").is_count_known);
-  const report::Report report = diagnose(model_of("g (float[N] x) => (y) { y = Neg(x) }"), quick_options({{"N", 1'000'000'000'000}}));
+  const report::Report report =
+      diagnose(model_of("g (float[N] x) => (y) { y = Neg(x) }"), quick_options({{"N", 1'000'000'000'000}}));
   CHECK(copy_of(report, "x").site.bytes == 4'000'000'000'000U);
   CHECK(!report.timing);
 }
 
 TEST_CASE("what the data decides is unknown, and a note says where it starts") {
-  const report::Report report = diagnose(model_of("g (float[9] x) => (y) { at = NonZero(x) f = Cast<to = 1>(at) y = Atan(f) }"));
+  const report::Report report =
+      diagnose(model_of("g (float[9] x) => (y) { at = NonZero(x) f = Cast<to = 1>(at) y = Atan(f) }"));
   CHECK(!copy_of(report, "f").site.bytes);
   CHECK(!node_named(report, "y").is_work_known);
   CHECK(!node_named(report, "y").time.estimated);
