@@ -28,6 +28,8 @@ target_link_libraries(ortdiag PRIVATE ortdiag_cli)
 include(${PROJECT_SOURCE_DIR}/cmake/kernel_tables.cmake)
 ortdiag_embed_kernel_tables(ortdiag_placement)
 
+include(${PROJECT_SOURCE_DIR}/cmake/page.cmake)
+
 if(ORTDIAG_HAS_CUDA)
   add_subdirectory(cuda)
   add_dependencies(ortdiag ortdiag_cuda)

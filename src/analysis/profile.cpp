@@ -17,8 +17,8 @@ namespace {
 
 class Profiler {
  public:
-  Profiler(backend::CudaBackend* gpu, const Subject& subject, const Progress& progress)
-      : gpu_(gpu), subject_(subject), progress_(progress) {}
+  Profiler(backend::CudaBackend* gpu, const Subject& subject, const Progress& progress, const WhileLoaded& while_loaded)
+      : gpu_(gpu), subject_(subject), progress_(progress), while_loaded_(while_loaded) {}
 
   report::Report profile_sweep() const {
     return sweep(options_, [&](const runtime::InputRequest& request, bool is_last) {
@@ -62,6 +62,7 @@ class Profiler {
       report.self_check = check_against_cpu(executor, model_, placed_.graph(), inputs.feeds);
     }
     std::ranges::move(notes_on_run(report, measurement.trace.why_not_cupti), std::back_inserter(report.notes));
+    if (while_loaded_) while_loaded_(executor);
     return report;
   }
 
@@ -108,6 +109,7 @@ class Profiler {
   backend::CudaBackend* gpu_;
   const Subject& subject_;
   const Progress& progress_;
+  const WhileLoaded& while_loaded_;
   const graph::Model& model_ = subject_.model;
   const ProfileOptions& options_ = subject_.options;
   const placement::Placement& placed_ = subject_.placement;
@@ -125,6 +127,8 @@ std::optional<report::Report> diagnose_if_custom(const Subject& subject) {
   return report;
 }
 
+}  // namespace
+
 // So that a mistake in the flags is reported before any long work.
 void validate(const graph::Model& model, const ProfileOptions& options) {
   timeline::find_gpu(options.estimated_gpu);
@@ -133,36 +137,39 @@ void validate(const graph::Model& model, const ProfileOptions& options) {
   runtime::check_request(model.graph(), request);
 }
 
-}  // namespace
-
 std::string version() { return ORTDIAG_VERSION; }
 
 report::Report profile_on(backend::CudaBackend* gpu, const graph::Model& model, const ProfileOptions& options,
-                          const Progress& progress) {
+                          const Progress& progress, const WhileLoaded& while_loaded) {
   progress("placing the nodes");
   const Subject subject(model, options);
   if (std::optional<report::Report> report = diagnose_if_custom(subject)) return std::move(*report);
-  return Profiler(gpu, subject, progress).profile_sweep();
+  return Profiler(gpu, subject, progress, while_loaded).profile_sweep();
+}
+
+Device open_device(const ProfileOptions& options, const Progress& progress) {
+  load_library(options);
+  if (options.device == DeviceChoice::Cpu) return {nullptr, "--device cpu"};
+  try {
+    progress("opening the GPU");
+    return {runtime::open_gpu(options.cuda)};
+  } catch (const EnvironmentError& missing) {
+    if (options.device == DeviceChoice::Auto) return {nullptr, missing.what()};
+    throw EnvironmentError(fmt::format("no GPU can be used: {}; --device cpu gives an estimate", missing.what()));
+  }
+}
+
+void Device::note_on(report::Report& report) const {
+  if (gpu || !report.timing) return;
+  report.notes.insert(report.notes.begin(),
+                      fmt::format("No GPU ({}): the model ran on the CPU, and GPU times are estimates.", why_no_gpu));
 }
 
 report::Report profile(const graph::Model& model, const ProfileOptions& options, const Progress& progress) {
   validate(model, options);
-  load_library(options);
-
-  std::unique_ptr<backend::CudaBackend> gpu;
-  std::string why_no_gpu = "--device cpu";
-  try {
-    progress("opening the GPU");
-    if (options.device != DeviceChoice::Cpu) gpu = runtime::open_gpu(options.cuda);
-  } catch (const EnvironmentError& missing) {
-    why_no_gpu = missing.what();
-    if (options.device == DeviceChoice::Cuda)
-      throw EnvironmentError("no GPU can be used: " + why_no_gpu + "; --device cpu gives an estimate");
-  }
-  report::Report report = profile_on(gpu.get(), model, options, progress);
-  if (!gpu && report.timing)
-    report.notes.insert(report.notes.begin(),
-                        fmt::format("No GPU ({}): the model ran on the CPU, and GPU times are estimates.", why_no_gpu));
+  const Device device = open_device(options, progress);
+  report::Report report = profile_on(device.gpu.get(), model, options, progress);
+  device.note_on(report);
   return report;
 }
 

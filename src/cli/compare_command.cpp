@@ -1,7 +1,120 @@
+#include <fmt/format.h>
+
+#include <memory>
+
 #include "commands.hpp"
+#include "flags.hpp"
+#include "ortdiag/analysis/compare.hpp"
+#include "ortdiag/cli/cli.hpp"
+#include "ortdiag/core/error.hpp"
+#include "ortdiag/core/files.hpp"
+#include "outputs.hpp"
+#include "progress_line.hpp"
 
 namespace ortdiag::cli {
+namespace {
 
-void add_compare_command(CLI::App& /*program*/, Action& /*action*/) {}
+namespace fs = std::filesystem;
+using report::Pair;
+
+bool is_saved_report(const fs::path& path) {
+  const std::string extension = CLI::detail::to_lower(path.extension());
+  return extension == ".json" || extension == ".html";
+}
+
+struct CompareCommand {
+  Pair<std::string> paths;
+  analysis::ProfileOptions options;
+  InputFlags inputs;
+  Outputs outputs;
+  bool only_diagnose = false;
+  double tolerance_percent = 5;
+  std::string fail_on;
+  std::vector<const CLI::Option*> model_flags;
+
+  int run() {
+    Pair<std::string> labels = paths;
+    const analysis::Contenders contenders =
+        is_saved_report(paths.a) || is_saved_report(paths.b) ? read_reports() : analyse_models(labels);
+    const report::Comparison comparison = analysis::compare(contenders, labels, tolerance_percent / 100);
+    outputs.write(Outputs::Formats{[&](bool colour) { return report::to_terminal(comparison, colour); },
+                                   [&] { return report::to_json(comparison); },
+                                   [&] { return report::to_markdown(comparison); }});
+    return fail_on.empty() || comparison.regressions.empty() ? kDone : kCheckFailed;
+  }
+
+  analysis::Contenders read_reports() const {
+    if (!is_saved_report(paths.a) || !is_saved_report(paths.b))
+      throw InputError("give two saved reports or two models; `ortdiag profile MODEL --json FILE` saves a report");
+    for (const CLI::Option* flag : model_flags) {
+      if (*flag) throw InputError(fmt::format("{} cannot change a saved report; leave it out", flag->get_name()));
+    }
+    outputs.validate(std::array{fs::path(paths.a), fs::path(paths.b)});
+    const auto read = [](const std::string& path) { return report::from_json(MappedFile(path).bytes(), path); };
+    return {{read(paths.a), read(paths.b)}};
+  }
+
+  Pair<analysis::ProfileOptions> options_of_each() {
+    apply(inputs, options);
+    if (!options.swept_lengths.empty()) throw InputError("compare takes one length for each --dim");
+    const std::vector<std::string> releases = CLI::detail::split(options.release, ',');
+    if (releases.size() > 2) throw InputError("--ort takes one release, or two as in --ort 1.22,1.30");
+    if (paths.b.empty() && releases.size() < 2)
+      throw InputError("there is nothing to compare with; give a second model, or two releases as in --ort 1.22,1.30");
+    Pair<analysis::ProfileOptions> each{options, options};
+    each.a.release = releases.front();
+    each.b.release = releases.back();
+    return each;
+  }
+
+  analysis::Contenders analyse_models(Pair<std::string>& labels) {
+    const Pair<analysis::ProfileOptions> each = options_of_each();
+    if (paths.b.empty()) labels.b = paths.a;
+    ProgressLine progress;
+    progress.begin("reading the models");
+    const graph::Model a = graph::Model::load(labels.a);
+    const graph::Model b = graph::Model::load(labels.b);
+    std::vector<fs::path> sources{labels.a, labels.b};
+    for (const graph::Model* model : {&a, &b}) std::ranges::copy(model->data_files(), std::back_inserter(sources));
+    for (const auto& [input, file] : options.inputs.files) sources.push_back(file);
+    outputs.validate(sources);
+
+    analysis::Contenders contenders = (only_diagnose ? analysis::diagnose_both : analysis::profile_both)(
+        {&a, &b}, each, [&](const std::string& stage) { progress.begin(stage); });
+    labels.a += " on ONNX Runtime " + contenders.reports.a.ort_release;
+    labels.b += " on ONNX Runtime " + contenders.reports.b.ort_release;
+    return contenders;
+  }
+};
+
+}  // namespace
+
+void add_compare_command(CLI::App& program, Action& action) {
+  const auto command = std::make_shared<CompareCommand>();
+  CLI::App& app = *program.add_subcommand(
+      "compare", "Show what changed between two models, two saved reports, or two releases (--ort 1.22,1.30)");
+  app.add_option("A", command->paths.a, "The model or report from before")->required()->type_name("");
+  app.add_option("B", command->paths.b, "The one from after")->type_name("");
+  app.add_option("--fail-on", command->fail_on,
+                 "Exit with status 1 if B is slower, or has more fallbacks or Memcpy nodes")
+      ->check(CLI::IsMember({"regression"}))
+      ->option_text("regression");
+  app.add_option("--tolerance", command->tolerance_percent, "The change of time, in percent, that is no difference")
+      ->check(CLI::Range(0.0, 1000.0).description(""))
+      ->capture_default_str();
+  app.add_option("--json", command->outputs.json, "Write the comparison as JSON; - is standard output")
+      ->option_text("FILE");
+  app.add_option("--markdown", command->outputs.markdown, "Write it for a pull request")->option_text("FILE");
+
+  const size_t common_flags = app.get_options().size();
+  app.add_flag("--no-run", command->only_diagnose, "Only diagnose the models, and compare the estimates");
+  add_input_flags(app, command->inputs, command->options);
+  add_release_flags(app, command->options);
+  add_session_flags(app, command->options);
+  add_run_flags(app, command->options);
+  const std::vector<CLI::Option*> flags = app.get_options();
+  command->model_flags.assign(flags.begin() + static_cast<ptrdiff_t>(common_flags), flags.end());
+  app.callback([command, &action] { action = [command] { return command->run(); }; });
+}
 
 }  // namespace ortdiag::cli

@@ -16,14 +16,18 @@ void add_release_flags(CLI::App& app, analysis::ProfileOptions& options) {
       ->check(CLI::ExistingFile);
 }
 
-void add_session_flags(CLI::App& app, analysis::ProfileOptions& options) {
+void add_level_flag(CLI::App& app, analysis::ProfileOptions& options) {
   using placement::Level;
+  add_choice(app, "--level", options.level, {{"all", Level::All}, {"basic", Level::Basic}, {"none", Level::None}},
+             "The session's graph optimization level");
+}
+
+void add_session_flags(CLI::App& app, analysis::ProfileOptions& options) {
   std::string gpus;
   for (const timeline::Gpu& gpu : timeline::known_gpus()) gpus += " " + std::string(gpu.key);
   add_choice(app, "--io", options.io, {{"host", runtime::Io::Host}, {"device", runtime::Io::Device}},
              "Copy inputs and outputs as session.run does, or keep them on the GPU as IOBinding does");
-  add_choice(app, "--level", options.level, {{"all", Level::All}, {"basic", Level::Basic}, {"none", Level::None}},
-             "The session's graph optimization level");
+  add_level_flag(app, options);
   app.add_option("--gpu", options.estimated_gpu, "The card to estimate for when there is no GPU:" + gpus)
       ->transform([](const std::string& card) { return CLI::detail::to_lower(card); })
       ->capture_default_str();
@@ -55,7 +59,9 @@ void add_run_flags(CLI::App& app, analysis::ProfileOptions& options) {
   app.add_option("--budget", options.schedule.budget_seconds, "Seconds after which no further run starts")
       ->check(CLI::Range(0.0, 86400.0).description(""))
       // No comparison is true of NaN, so it passes the range.
-      ->check([](const std::string& text) { return std::isnan(std::strtod(text.c_str(), nullptr)) ? "it must be a number" : ""; })
+      ->check([](const std::string& text) {
+        return std::isnan(std::strtod(text.c_str(), nullptr)) ? "it must be a number" : "";
+      })
       ->capture_default_str();
   app.add_option("--threads", options.threads, "ONNX Runtime's intra_op_num_threads; 0 is one per core")
       ->check(CLI::Range(0, 1024).description(""))

@@ -8,6 +8,7 @@ namespace ortdiag::cli {
 
 // --ort and --ort-lib
 void add_release_flags(CLI::App& app, analysis::ProfileOptions& options);
+void add_level_flag(CLI::App& app, analysis::ProfileOptions& options);
 // --io, --level and --gpu
 void add_session_flags(CLI::App& app, analysis::ProfileOptions& options);
 // --dim, --shape, --input and --seed

@@ -1,10 +1,7 @@
 #include "model_command.hpp"
 
-#include <fmt/format.h>
-
 #include "flags.hpp"
 #include "ortdiag/cli/cli.hpp"
-#include "ortdiag/core/text.hpp"
 #include "progress_line.hpp"
 
 namespace ortdiag::cli {
@@ -37,10 +34,6 @@ int ModelCommand::run(Job job) {
   report::Report report = analyse(job);
   gate.filter(report);
   outputs.write(report);
-  // Whoever pipes the JSON on does not see its notes.
-  for (const std::string& note : report.notes) {
-    if (outputs.json == "-" && note.starts_with("Warning: ")) fmt::print(stderr, "ortdiag: {}\n", printable(note));
-  }
   const int status = gate.check(report);
   return report.self_check && report.self_check->status == report::SelfCheck::Status::Mismatch ? kCheckFailed : status;
 }

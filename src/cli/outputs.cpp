@@ -5,9 +5,11 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <map>
 
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
+#include "ortdiag/core/text.hpp"
 
 namespace ortdiag::cli {
 namespace {
@@ -39,25 +41,41 @@ void emit(std::string_view target, const std::string& content) {
 }  // namespace
 
 void Outputs::add_flags(CLI::App& app) {
+  app.add_option("--html", html, "Write the report as one page that opens offline")->option_text("FILE");
   app.add_option("--json", json, "Write the report as JSON; - is standard output")->option_text("FILE");
+  app.add_option("--markdown", markdown, "Write a summary for a pull request")->option_text("FILE");
   app.add_option("--trace", trace, "Write one run as a Chrome trace, for Perfetto")->option_text("FILE");
 }
 
 void Outputs::validate(std::span<const fs::path> sources) const {
-  if (!json.empty() && !trace.empty() &&
-      fs::absolute(json).lexically_normal() == fs::absolute(trace).lexically_normal()) {
-    throw InputError("--json and --trace name the same place; give each its own");
-  }
-  for (const std::string& output : {json, trace}) {
-    if (!output.empty() && output != kStandardOutput) validate_file(output, sources);
+  std::map<fs::path, const char*> flags_by_place;
+  for (const auto& [flag, output] :
+       {std::pair("--json", json), {"--trace", trace}, {"--html", html}, {"--markdown", markdown}}) {
+    if (output.empty()) continue;
+    if (const auto [other, is_new] = flags_by_place.emplace(fs::absolute(output).lexically_normal(), flag); !is_new)
+      throw InputError(fmt::format("{} and {} name the same place; give each its own", other->second, flag));
+    if (output != kStandardOutput) validate_file(output, sources);
   }
 }
 
 void Outputs::write(const report::Report& report) const {
-  if (!json.empty()) emit(json, report::to_json(report));
+  // The trace comes first, since only it can be refused.
   if (!trace.empty()) emit(trace, report::to_chrome_trace(report));
-  if (json == kStandardOutput || trace == kStandardOutput) return;
-  emit(kStandardOutput, report::to_terminal(report, isatty(STDOUT_FILENO) != 0 && !std::getenv("NO_COLOR")));
+  if (!html.empty()) emit(html, report::to_html(report));
+  write(Formats{[&](bool colour) { return report::to_terminal(report, colour); },
+                [&] { return report::to_json(report); }, [&] { return report::to_markdown(report); }});
+  // Whoever pipes the JSON on does not see its notes.
+  for (const std::string& note : report.notes) {
+    if (json == kStandardOutput && note.starts_with("Warning: ")) fmt::print(stderr, "ortdiag: {}\n", printable(note));
+  }
+}
+
+void Outputs::write(const Formats& formats) const {
+  if (!json.empty()) emit(json, formats.json());
+  if (!markdown.empty()) emit(markdown, formats.markdown());
+  if (json == kStandardOutput || trace == kStandardOutput || html == kStandardOutput || markdown == kStandardOutput)
+    return;
+  emit(kStandardOutput, formats.terminal(isatty(STDOUT_FILENO) != 0 && !std::getenv("NO_COLOR")));
 }
 
 }  // namespace ortdiag::cli

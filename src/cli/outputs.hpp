@@ -1,6 +1,7 @@
 #pragma once
 #include <CLI/CLI.hpp>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -12,12 +13,22 @@ namespace ortdiag::cli {
 struct Outputs {
   std::string json;
   std::string trace;
+  std::string html;
+  std::string markdown;
 
   void add_flags(CLI::App& app);
-  // Before the work starts. Throws if one cannot be written, or would replace a source or the other.
+  // Before the work starts. Throws if one cannot be written, or would replace a source or another.
   void validate(std::span<const std::filesystem::path> sources) const;
   // The terminal report is printed unless another takes standard output.
   void write(const report::Report& report) const;
+
+  // The same for a result of another kind, which has these formats only.
+  struct Formats {
+    std::function<std::string(bool colour)> terminal;
+    std::function<std::string()> json;
+    std::function<std::string()> markdown;
+  };
+  void write(const Formats& formats) const;
 };
 
 }  // namespace ortdiag::cli

@@ -1,5 +1,6 @@
 // The Trace Event format, which Perfetto and chrome://tracing open.
 #include "json_text.hpp"
+#include "ortdiag/core/error.hpp"
 #include "ortdiag/report/report.hpp"
 
 namespace ortdiag::report {
@@ -25,11 +26,16 @@ Json flow(const char* phase, const Span& span, size_t id) {
 }  // namespace
 
 std::string to_chrome_trace(const Report& report) {
-  const std::string engine = report.timing->gpu ? "measured by ortdiag on " + *report.timing->gpu
-                                                : "measured by ortdiag on the CPU, with no GPU";
+  if (report.spans.empty()) {
+    throw InputError(
+        report.timing ? "this report was saved before reports held a run's spans; profile the model again for a trace"
+                      : "this report holds no run to trace; `ortdiag profile` makes one");
+  }
+  const bool on_host = report.timing && report.estimate;
+  const std::string engine = on_host ? "measured by ortdiag on the CPU, with no GPU" : describe_basis(report);
   Json events{label("process_name", Span::Track::Host, report.model + ", " + engine),
               label("thread_name", Span::Track::Host, "host"),
-              label("thread_name", Span::Track::Gpu, report.timing->gpu ? "GPU" : "CUDA nodes, run on the CPU"),
+              label("thread_name", Span::Track::Gpu, on_host ? "CUDA nodes, run on the CPU" : "GPU"),
               label("thread_name", Span::Track::Copies, "copies")};
   for (size_t i = 0; i < report.spans.size(); ++i) {
     const Span& span = report.spans[i];

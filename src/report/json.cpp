@@ -1,43 +1,42 @@
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "json_text.hpp"
 #include "ortdiag/report/report.hpp"
+#include "spellings.hpp"
 
 namespace ortdiag::report {
 namespace {
 
-// To the nanosecond.
-Json time(std::optional<double> microseconds) {
-  return microseconds ? Json(std::round(*microseconds * 1e3) / 1e3) : Json();
-}
-
-template <class T, class Describe>
-Json list(const std::vector<T>& items, Describe describe) {
-  Json array = Json::array();
-  for (const T& item : items) array.push_back(describe(item));
-  return array;
-}
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json describe_input(const Input& input) {
-  return {{"name", input.name}, {"dtype", input.dtype}, {"shape", input.shape}, {"values", input.values}};
+  return {{"name", input.name},
+          {"dtype", input.dtype},
+          {"shape", input.is_shape_known ? Json(input.shape) : Json()},
+          {"values", input.values}};
 }
 
-Json describe_node(const Node& node) {
+Json describe_node(const Node& node, bool is_imported) {
   Json kernels = Json::array();
   for (const auto& [kernel, microseconds] : node.kernels)
     kernels.push_back({{"name", kernel}, {"time_us", time(microseconds)}});
-  const bool ran = node.calls > 0;
+  const bool has_work = node.calls > 0 && node.is_work_known;
+  const bool has_reason = node.fallback && node.fallback->reason != placement::Reason::Unknown;
   return {{"name", node.name},
           {"op_type", node.op_type},
           {"device", node.fallback ? "cpu" : "cuda"},
-          {"reason", node.fallback ? Json(placement::code(node.fallback->reason)) : Json()},
-          {"reason_detail", node.fallback ? Json(node.fallback->detail) : Json()},
-          {"builtin_kernel", node.fallback ? Json() : Json(node.builtin_kernel)},
+          {"provider", text_or_null(node.provider)},
+          {"reason", has_reason ? Json(placement::code(node.fallback->reason)) : Json()},
+          {"reason_detail", node.fallback ? text_or_null(node.fallback->detail) : Json()},
+          {"builtin_kernel", node.fallback || is_imported ? Json() : Json(node.builtin_kernel)},
           {"time_us", time(node.time.measured)},
           {"estimated_us", time(node.time.estimated)},
-          {"calls", node.calls},
-          {"flops", ran ? Json(node.work.flops) : Json()},
-          {"bytes", ran ? Json(node.work.bytes) : Json()},
+          {"calls", node.is_count_known ? Json(node.calls) : Json()},
+          {"assumed_calls", node.is_count_known ? Json() : Json(node.calls)},
+          {"flops", has_work ? Json(node.work.flops) : Json()},
+          {"bytes", has_work ? Json(node.work.bytes) : Json()},
           {"output_shape", or_null(node.output_shape)},
           {"parent", or_null(node.parent)},
           {"origins", node.origins},
@@ -49,7 +48,9 @@ Json describe_copy(const Copy& copy) {
           {"direction", copy.site.to_device ? "host_to_device" : "device_to_host"},
           {"kind", name(copy.site.kind)},
           {"bytes", or_null(copy.site.bytes)},
+          {"total_bytes", copy.site.bytes ? Json(copy.site.total_bytes) : Json()},
           {"count", copy.is_count_known ? Json(copy.site.count) : Json()},
+          {"assumed_count", copy.is_count_known ? Json() : Json(copy.site.count)},
           {"node", or_null(copy.node)},
           {"producer", or_null(copy.producer)},
           {"consumers", copy.consumers},
@@ -81,10 +82,10 @@ Json describe_timing(const Timing& timing) {
   const Latency& latency = timing.latency;
   const auto on_gpu = [&](const Json& value) { return timing.gpu ? value : Json(); };
   const auto if_timed = [&](double microseconds) { return latency.runs > 0 ? time(microseconds) : Json(); };
-  return {{"engine", timing.gpu ? "cuda" : "host"},
+  return {{"engine", timing.is_imported ? "onnxruntime" : (timing.gpu ? "cuda" : "host")},
           {"gpu", or_null(timing.gpu)},
           {"libraries", on_gpu(timing.libraries)},
-          {"io", timing.io_on_host ? "host" : "device"},
+          {"io", timing.is_imported ? Json() : Json(timing.io_on_host ? "host" : "device")},
           {"runs", latency.runs},
           {"cut_short", timing.cut_short},
           {"first_run_us", time(latency.first_run)},
@@ -93,15 +94,14 @@ Json describe_timing(const Timing& timing) {
           {"p90_us", if_timed(latency.p90)},
           {"split", describe_split(timing.split)},
           {"traced_runs", timing.traced_runs},
-          {"tracer", on_gpu(timing.tracer == backend::TraceSource::Cupti ? "cupti" : "cuda-events")},
+          {"tracer", timing.tracer == backend::TraceSource::Cupti ? Json("cupti") : on_gpu("cuda-events")},
           {"dropped_records", on_gpu(timing.dropped_records)},
           {"launches", timing.tracer == backend::TraceSource::Cupti ? Json(std::round(timing.launches)) : Json()},
           {"allocations_in_timed_runs", on_gpu(timing.allocations)}};
 }
 
 Json describe_check(const SelfCheck& check) {
-  constexpr std::array kStatuses{"match", "amplified-rounding", "mismatch"};
-  return {{"status", kStatuses.at(static_cast<size_t>(check.status))},
+  return {{"status", kCheckStatuses.at(static_cast<size_t>(check.status))},
           {"relative_error", or_null(check.error)},
           {"node", or_null(check.node)}};
 }
@@ -114,6 +114,28 @@ Json describe_sweep(const Sweep& sweep) {
                                })}};
 }
 
+Json describe_span(const Span& span) {
+  return {{"track", kTracks.at(static_cast<size_t>(span.track))},
+          {"name", span.name},
+          {"category", span.category},
+          {"detail", span.detail},
+          {"begin_us", time(span.begin)},
+          {"end_us", time(span.end)},
+          {"cause", or_null(span.cause)}};
+}
+
+// These lists grow with the model, so each record takes one line and no document holds them all.
+template <class T, class Describe>
+void append_list(std::string& text, std::string_view key, const std::vector<T>& items, Describe describe) {
+  text += fmt::format(",\n  \"{}\": [", key);
+  for (const T& item : items) {
+    text += &item == items.data() ? "\n    " : ",\n    ";
+    text += json_text(describe(item), -1);
+    text.pop_back();
+  }
+  text += items.empty() ? "]" : "\n  ]";
+}
+
 }  // namespace
 
 std::string to_json(const Report& report) {
@@ -121,32 +143,40 @@ std::string to_json(const Report& report) {
     return {{"code", finding.code},
             {"severity", name(finding.severity)},
             {"nodes", finding.nodes},
+            {"headline", text_or_null(finding.headline)},
             {"message", finding.message},
             {"remedy", finding.remedy},
             {"passes", finding.passes},
             {"cost_us", time(finding.cost_us)},
             {"cost_basis", finding.cost_us ? Json(report.estimate ? "estimated" : "measured") : Json()}};
   };
-  return json_text(
-      {{"schema_version", kSchemaVersion},
-       {"ortdiag_version", report.tool_version},
-       {"model", report.model},
-       {"onnxruntime", {{"release", report.ort_release}, {"library", report.ort_library}, {"level", report.level}}},
-       {"inputs", list(report.inputs, describe_input)},
-       {"defaulted_dims", report.defaulted_dims},
-       {"verdict", report.verdict},
-       {"notes", report.notes},
-       {"timing", report.timing ? describe_timing(*report.timing) : Json()},
-       {"estimate", report.estimate
-                        ? Json{{"gpu", report.estimate->gpu}, {"split", describe_split(report.estimate->split)}}
-                        : Json()},
-       {"self_check", report.self_check ? describe_check(*report.self_check) : Json()},
-       {"sweep", report.sweep ? describe_sweep(*report.sweep) : Json()},
-       {"findings", list(report.findings, describe_finding)},
-       {"islands", list(report.islands, describe_island)},
-       {"copies", list(report.copies, describe_copy)},
-       {"nodes", list(report.nodes, describe_node)}},
-      2);
+  std::string text = json_text({{"schema_version", kSchemaVersion},
+                                {"ortdiag_version", report.tool_version},
+                                {"model", report.model},
+                                {"onnxruntime",
+                                 {{"release", text_or_null(report.ort_release)},
+                                  {"library", text_or_null(report.ort_library)},
+                                  {"level", text_or_null(report.level)}}},
+                                {"inputs", list(report.inputs, describe_input)},
+                                {"defaulted_dims", report.defaulted_dims},
+                                {"verdict", report.verdict},
+                                {"notes", report.notes},
+                                {"timing", report.timing ? describe_timing(*report.timing) : Json()},
+                                {"estimate", report.estimate ? Json{{"gpu", report.estimate->gpu},
+                                                                    {"split", describe_split(report.estimate->split)}}
+                                                             : Json()},
+                                {"self_check", report.self_check ? describe_check(*report.self_check) : Json()},
+                                {"sweep", report.sweep ? describe_sweep(*report.sweep) : Json()},
+                                {"findings", list(report.findings, describe_finding)}},
+                               2);
+  text.resize(text.rfind("\n}"));
+  const bool is_imported = report.timing && report.timing->is_imported;
+  append_list(text, "islands", report.islands, describe_island);
+  append_list(text, "copies", report.copies, describe_copy);
+  append_list(text, "nodes", report.nodes, [&](const Node& node) { return describe_node(node, is_imported); });
+  append_list(text, "spans", report.spans, describe_span);
+  text += "\n}\n";
+  return text;
 }
 
 }  // namespace ortdiag::report

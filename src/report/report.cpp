@@ -44,4 +44,9 @@ bool has_launch_times(const Report& report) {
          std::ranges::any_of(report.nodes, [](const Node& node) { return !node.fallback; });
 }
 
+bool is_cpu_session(const Report& report) {
+  return report.timing && report.timing->is_imported && report.copies.empty() &&
+         std::ranges::all_of(report.nodes, [](const Node& node) { return node.fallback.has_value(); });
+}
+
 }  // namespace ortdiag::report

@@ -90,7 +90,7 @@ class TerminalReport {
  private:
   // With no GPU, the tables rank by the estimate.
   double ranked(const Times& times) const { return (report_.estimate ? times.estimated : times.measured).value_or(0); }
-  std::string time_heading() const { return report_.estimate ? "estimated" : "measured"; }
+  std::string time_heading() const { return has_launch_times(report_) ? "host time" : std::string(basis(report_)); }
   std::string share(double time) const { return format_share(time, split_.total); }
 
   std::string share(const Tally& tally) const { return tally.is_whole ? share(tally.time) : ""; }
@@ -101,8 +101,10 @@ class TerminalReport {
     for (const Input& input : report_.inputs)
       inputs.push_back(fmt::format("{} {} {}", input.name, input.dtype,
                                    input.is_shape_known ? describe(input.shape) : "of unknown shape"));
-    page_.paragraph("", fmt::format("{} on ONNX Runtime {}, level {}{}", report_.model, report_.ort_release,
-                                    report_.level, inputs.empty() ? "" : "; " + listed(inputs, 3)));
+    const std::string session = report_.ort_release.empty()
+                                    ? ""
+                                    : fmt::format(" on ONNX Runtime {}, level {}", report_.ort_release, report_.level);
+    page_.paragraph("", report_.model + session + (inputs.empty() ? "" : "; " + listed(inputs, 3)));
     for (const std::string& note : report_.notes)
       page_.paragraph("", note, note.starts_with("Warning: ") ? Style::Warning : Style::Plain);
   }
@@ -112,10 +114,11 @@ class TerminalReport {
     const auto add = [&](const char* label, double time, bool always) {
       if (always || time > 0) parts.push_back(fmt::format("{} {} ({})", label, format_time(time), share(time)));
     };
-    add("GPU compute", split_.cuda_nodes, true);
+    const bool launches = has_launch_times(report_);
+    add(launches ? "launching CUDA nodes" : "GPU compute", split_.cuda_nodes, true);
     add("CPU nodes", split_.cpu_nodes, true);
     add("copies", split_.copies, true);
-    add("idle", split_.idle, true);
+    add(launches ? "waiting and the rest" : "idle", split_.idle, true);
     add("GPU work of no known node", split_.unattributed, false);
     add("ortdiag's own detours to the CPU", split_.detours, false);
     return fmt::to_string(fmt::join(parts, ", "));
@@ -141,6 +144,9 @@ class TerminalReport {
       page_.paragraph("CPU time  ", figures + "; measured");
       page_.paragraph("Estimate  ",
                       fmt::format("{} on {} (choose with --gpu)", format_time(split_.total), report_.estimate->gpu));
+    } else if (timing.is_imported) {
+      page_.paragraph("Latency   ", figures);
+      page_.paragraph("Mean      ", fmt::format("{}, {}", format_time(split_.total), describe_basis(report_)));
     } else {
       page_.paragraph("Latency   ", figures);
       page_.paragraph(
@@ -192,6 +198,9 @@ class TerminalReport {
       nodes += island->nodes.size();
       copies += island->copies.size();
     }
+    // With no edges, nothing is known of islands or of their copies.
+    if (report_.islands.empty())
+      return page_.paragraph(fmt::format("{:>4}  ", nodes), fmt::format("{}: {}", operators, reasons));
     const std::string where = like.islands.size() == 1
                                   ? fmt::format("at '{}'", report_.nodes[like.islands[0]->nodes.front()].name)
                                   : "in " + counted(std::ssize(like.islands), "island");
@@ -222,6 +231,7 @@ class TerminalReport {
 
     page_.blank_line();
     page_.line(fmt::format("CPU nodes: {} of {}", count_cpu_nodes(), report_.nodes.size()), Style::Strong);
+    if (is_cpu_session(report_)) return;
     for (const auto& [what, like] : lines | std::views::take(kMostLines)) island_line(what.first, what.second, like);
     if (lines.size() > kMostLines)
       page_.line(fmt::format("      [{} more kinds of island, in the findings]", lines.size() - kMostLines));
@@ -276,7 +286,7 @@ class TerminalReport {
       memcpys.add(one);
       downloads += copy.site.to_device || (copy.site.count == 0 && copy.is_count_known) ? 0 : 1;
     }
-    if (on_cpu == 0 && memcpys.count == 0) return;
+    if ((on_cpu == 0 && memcpys.count == 0) || is_cpu_session(report_)) return;
     page_.blank_line();
     page_.line("ONNX Runtime's warnings", Style::Strong);
     if (on_cpu > 0) {

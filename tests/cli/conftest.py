@@ -1,9 +1,9 @@
-import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
+from schemas import valid
 
 
 class Program:
@@ -20,7 +20,7 @@ class Program:
         return result.stdout
 
     def report(self, model, *flags):
-        return json.loads(self.profile(model, "--json=-", *flags))
+        return valid(self.profile(model, "--json=-", *flags))
 
     def refuses(self, cause, *arguments, status=2):
         result = self.run("profile", *arguments)

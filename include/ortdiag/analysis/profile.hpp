@@ -26,9 +26,21 @@ struct ProfileOptions {
 };
 
 report::Report profile(const graph::Model& model, const ProfileOptions& options, const Progress& progress);
-// The same on a GPU that the caller has opened, or on the host if that is null.
+
+// The steps of profile(), for a job that runs two models on one device.
+void validate(const graph::Model& model, const ProfileOptions& options);
+struct Device {
+  std::unique_ptr<backend::CudaBackend> gpu;
+  std::string why_no_gpu;
+
+  void note_on(report::Report& report) const;
+};
+Device open_device(const ProfileOptions& options, const Progress& progress);
+// Called once the model is measured, while it can still be run.
+using WhileLoaded = std::function<void(runtime::Executor&)>;
+// On the host if `gpu` is null.
 report::Report profile_on(backend::CudaBackend* gpu, const graph::Model& model, const ProfileOptions& options,
-                          const Progress& progress);
+                          const Progress& progress, const WhileLoaded& while_loaded = {});
 
 std::string version();
 

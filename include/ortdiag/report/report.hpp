@@ -38,8 +38,8 @@ struct Node {
   Times time;
   std::map<std::string, double> kernels;
   bool is_count_known = true;  // Without a run, `calls` may be a guess,
-  bool is_work_known = true;  // and `work` incomplete.
-  std::string provider;  // Only in an imported profile, which may name others than CUDA and the CPU.
+  bool is_work_known = true;   // and `work` incomplete.
+  std::string provider;        // Only in an imported profile, which may name others than CUDA and the CPU.
 };
 
 struct Copy {
@@ -164,6 +164,8 @@ std::optional<double> ranked_time(const Report& report, const Times& times);
 const Split* ranked_split(const Report& report);
 // Whether the times of CUDA nodes are only what it took the host to launch them.
 bool has_launch_times(const Report& report);
+// Whether it is the profile of a session that did not use CUDA at all.
+bool is_cpu_session(const Report& report);
 
 // Throws InputError, which calls the text by `file_name`.
 Report from_json(std::string_view text, const std::string& file_name);

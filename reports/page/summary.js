@@ -1,0 +1,118 @@
+// The first screen: the verdict, the findings, and the few figures that most complaints turn on.
+
+function drawHeading() {
+  const { release, level } = report.onnxruntime;
+  const inputs = report.inputs.map((input) => `${input.name} ${input.dtype} ${formatShape(input.shape)}`);
+  const facts = [release && `ONNX Runtime ${release}, level ${level}`, listed(inputs, 3)];
+  return html("header", {}, html("h1", {}, report.model), html("span.muted", {}, facts.filter(Boolean).join(" · ")));
+}
+
+function drawVerdict() {
+  const [answer, ...rest] = report.verdict.split(/(?<=\.) (?=[A-Z])/);
+  return html("p.verdict", {}, html("strong", {}, prose(answer)), " ", prose(rest.join(" ")));
+}
+
+function drawSnippet(code) {
+  const text = html("pre", { tabindex: 0 }, code);
+  async function copy({ target }) {
+    getSelection().selectAllChildren(text);
+    try {
+      await navigator.clipboard.writeText(code);
+      fill(target, "Copied");
+    } catch {
+      fill(target, "Press Ctrl+C"); // Where the browser denies the clipboard, the text is selected already.
+    }
+  }
+  return html("div.snippet.when-chosen", {}, text, html("button", { click: copy }, "Copy"));
+}
+
+// Lines indented by four spaces are code.
+function drawRemedy(remedy) {
+  const blocks = remedy.match(/(?:^ {4}.*\n?)+|^.+/gm) ?? [];
+  return blocks.map((block, i) =>
+    block.startsWith("    ")
+      ? drawSnippet(block.replace(/^ {4}/gm, "").trimEnd())
+      : html(i ? "p.when-chosen" : "p.remedy", {}, i === 0 && html("strong", {}, "Remedy: "), prose(block)),
+  );
+}
+
+function drawFinding(finding) {
+  const cost = finding.cost_us;
+  const button = html(
+    "button.plain",
+    { click: () => choose(finding, finding.code, nodesNamed(finding.nodes)) },
+    html("span.severity", {}, finding.severity),
+    html("span.code", {}, finding.code),
+    cost !== null && html("span.number.muted", { title: finding.cost_basis }, `${formatTime(cost)} · ${formatShare(cost)}`),
+  );
+  const item = html(
+    `li.finding.${finding.severity}`,
+    {},
+    button,
+    html("p", {}, prose(finding.message)),
+    drawRemedy(finding.remedy),
+    finding.nodes.length > 0 && html("p.when-chosen.muted", {}, `Nodes: ${listed(finding.nodes, 4)}`),
+  );
+  return painted(item, () => {
+    item.classList.toggle("chosen", highlight.key === finding);
+    button.setAttribute("aria-expanded", highlight.key === finding);
+  });
+}
+
+function drawFindings() {
+  const list = html("ol.findings");
+  const more = showInBatches(list, report.findings, drawFinding, 12, "findings");
+  const title = report.findings.length ? "Findings: choose one for its remedy and to highlight its nodes" : "No findings";
+  return html("div", {}, html("h2", {}, title), list, more);
+}
+
+function drawFacts(facts) {
+  return html("dl.facts", {}, facts.map(([term, value]) => [html("dt", {}, term), html("dd", {}, value)]));
+}
+
+function placementFacts() {
+  const onCpu = nodes.filter((node) => node.device === "cpu").length;
+  const onShapes = nodes.filter((node) => node.reason === "shape-arithmetic").length;
+  const copied = (...kinds) => {
+    const copies = report.copies.filter((copy) => kinds.includes(copy.kind));
+    const bytes = sum(copies, (copy) => copy.total_bytes);
+    const isWhole = copies.every((copy) => copy.bytes !== null || copy.count === 0);
+    return formatCount(copies.length) + (bytes ? ` (${atLeast(isWhole, bytes, formatBytes)} per run)` : "");
+  };
+  const has = (...kinds) => report.copies.some((copy) => kinds.includes(copy.kind));
+  return [
+    ["Nodes on CUDA", formatCount(nodes.length - onCpu)],
+    ["Shape arithmetic on the CPU", formatCount(onShapes)],
+    ["Other nodes on the CPU", formatCount(onCpu - onShapes)],
+    ["Memcpy nodes", copied("internal")],
+    has("input", "output") && ["Input and output copies", copied("input", "output")],
+    has("implicit") && ["Implicit copies", copied("implicit")],
+  ].filter(Boolean);
+}
+
+function drawGlance() {
+  const time = split && [
+    html("div", {}, html("span.total", {}, atLeast(nodes.every(isTimed), split.total_us, formatTime)), " per run"),
+    html("div.muted", {}, context.basis),
+    drawSplitBar(),
+    drawFacts(
+      splitParts().map(({ kind, label, time }) => [
+        html(`span.dot.${kind}`, {}, label),
+        html("span.number", {}, `${formatTime(time)} · ${formatShare(time)}`),
+      ]),
+    ),
+    html("h3", {}, context.launch_times ? "Op types by time on the host" : "Costliest op types"),
+    opTypes.slice(0, 6).map((group) => drawBarRow(group, opTypes[0].time)),
+  ];
+  return html("aside.glance", { "aria-label": "At a glance" }, time, html("h3", {}, "Placement"), drawFacts(placementFacts()));
+}
+
+function drawSummary(section) {
+  add(
+    section,
+    drawHeading(),
+    drawVerdict(),
+    html("ul.notes", {}, report.notes.map((note) => html(note.startsWith("Warning: ") || note.startsWith("WRONG") ? "li.warning" : "li", {}, prose(note)))),
+    html("div.first-screen", {}, drawFindings(), drawGlance()),
+  );
+}

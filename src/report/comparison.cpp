@@ -1,0 +1,146 @@
+#include "ortdiag/report/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "markdown_page.hpp"
+#include "ortdiag/core/text.hpp"
+#include "page.hpp"
+
+namespace ortdiag::report {
+namespace {
+
+using Outcome = TimeChange::Outcome;
+using Row = std::vector<std::string>;
+
+struct Table {
+  std::vector<Row> rows;
+  std::string_view alignments;
+
+  // Keeps the heading and the first rows, and counts the others.
+  Table folded(size_t most) && {
+    if (const size_t more = rows.size() - std::min(rows.size(), most + 1); more > 1) {
+      rows.resize(most + 1);
+      rows.push_back(Row(alignments.size()));
+      rows.back()[0] = fmt::format("[{} more]", more);
+    }
+    return std::move(*this);
+  }
+};
+
+std::string describe(const TimeChange& change) {
+  const auto [a, b] = change.time;
+  if (change.outcome() == Outcome::Unknown) return "cannot tell";
+  if (change.outcome() == Outcome::Same) return "no difference";
+  return (b > a ? "+" : "-") + format_time(std::abs(b - a));
+}
+
+Row time_row(const std::string& label, const TimeChange& change) {
+  std::string text = describe(change);
+  if (change.noise) text += fmt::format(" (noise {})", format_time(*change.noise));
+  return {label, format_time(change.time.a), format_time(change.time.b), text};
+}
+
+Row count_row(const std::string& label, Pair<int64_t> count) {
+  return {label, std::to_string(count.a), std::to_string(count.b),
+          count.differs() ? fmt::format("{:+}", count.b - count.a) : ""};
+}
+
+Table totals(const Comparison& comparison) {
+  const auto bytes = [](int64_t count) { return format_bytes(static_cast<double>(count)); };
+  const auto [a, b] = comparison.memcpy_bytes;
+  Table table{{{"Totals", "A", "B", "change"},
+               count_row("nodes", comparison.nodes),
+               count_row("CPU nodes", comparison.cpu_nodes),
+               count_row("CPU fallbacks among them", comparison.fallbacks),
+               count_row("Memcpy nodes", comparison.memcpy_nodes),
+               {"bytes that they move", bytes(a), bytes(b), a == b ? "" : (b > a ? "+" : "-") + bytes(std::abs(b - a))},
+               time_row("time per run", comparison.time)},
+              "<>><"};
+  if (comparison.host_time) table.rows.push_back(time_row("on this CPU, measured", *comparison.host_time));
+  return table;
+}
+
+Table op_types(const Comparison& comparison) {
+  Table table{{{"Op types that changed", "nodes in A", "in B", "time in A", "in B", "change"}}, "<>>>><"};
+  for (const OpTypeChange& type : comparison.op_types) {
+    const Outcome outcome = type.change.outcome();
+    if (!type.nodes.differs() && outcome != Outcome::Faster && outcome != Outcome::Slower) continue;
+    table.rows.push_back({type.op_type + (type.on_cpu ? " (CPU)" : ""), std::to_string(type.nodes.a),
+                          std::to_string(type.nodes.b), format_time(type.change.time.a),
+                          format_time(type.change.time.b), describe(type.change)});
+  }
+  return std::move(table).folded(14);
+}
+
+Table copies(const Comparison& comparison) {
+  Table table{{{"Copies that changed", "A", "B", "change"}}, "<>><"};
+  for (const CopyChange& copy : comparison.copies) {
+    table.rows.push_back(count_row(fmt::format("{} ({}, to {})", copy.tensor.value_or("[unnamed]"),
+                                               copy.kind == timeline::CopyKind::Internal ? "Memcpy" : name(copy.kind),
+                                               copy.to_device ? "GPU" : "host"),
+                                   copy.sites));
+  }
+  return std::move(table).folded(8);
+}
+
+Table finding_table(const Comparison& comparison) {
+  const auto text = [](std::optional<findings::Severity> severity) {
+    return std::string(severity ? name(*severity) : "-");
+  };
+  Table table{{{"Findings", "A", "B", "change"}}, "<<<<"};
+  for (const auto& [code, severity] : comparison.findings)
+    table.rows.push_back({code, text(severity.a), text(severity.b), !severity.a ? "new" : (!severity.b ? "gone" : "")});
+  return table;
+}
+
+std::vector<Table> tables(const Comparison& comparison) {
+  std::vector<Table> all{totals(comparison), op_types(comparison), copies(comparison), finding_table(comparison)};
+  std::erase_if(all, [](const Table& table) { return table.rows.size() == 1; });
+  return all;
+}
+
+std::vector<std::string> preamble(const Comparison& comparison) {
+  std::vector<std::string> lines{"A: " + comparison.labels.a, "B: " + comparison.labels.b};
+  const auto& [a, b] = comparison.basis;
+  lines.push_back(a == b ? fmt::format("Times are {}.", a) : fmt::format("A's times are {}, and B's {}.", a, b));
+  lines.insert(lines.end(), comparison.notes.begin(), comparison.notes.end());
+  return lines;
+}
+
+}  // namespace
+
+Outcome TimeChange::outcome() const {
+  if (!noise) return Outcome::Unknown;
+  if (std::abs(time.b - time.a) <= *noise) return Outcome::Same;
+  return time.b < time.a ? Outcome::Faster : Outcome::Slower;
+}
+
+std::string_view name(Outcome outcome) {
+  constexpr std::array kNames{"unknown", "same", "faster", "slower"};
+  return kNames.at(static_cast<size_t>(outcome));
+}
+
+std::string to_terminal(const Comparison& comparison, bool colour) {
+  Page page(colour);
+  for (const std::string& line : preamble(comparison)) page.paragraph("", line);
+  page.blank_line();
+  page.paragraph("", comparison.verdict, comparison.regressions.empty() ? Page::Style::Strong : Page::Style::Warning);
+  for (const Table& table : tables(comparison)) {
+    page.blank_line();
+    page.table(table.rows, table.alignments);
+  }
+  return page.text();
+}
+
+std::string to_markdown(const Comparison& comparison) {
+  MarkdownPage page;
+  page.heading(2, "ortdiag compare");
+  page.strong(comparison.verdict);
+  page.list(preamble(comparison));
+  for (const Table& table : tables(comparison)) page.table(table.rows, table.alignments);
+  return page.text();
+}
+
+}  // namespace ortdiag::report

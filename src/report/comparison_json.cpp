@@ -1,0 +1,64 @@
+#include "json_text.hpp"
+#include "ortdiag/report/comparison.hpp"
+
+namespace ortdiag::report {
+namespace {
+
+template <class T>
+Json both(const Pair<T>& pair) {
+  return {{"a", pair.a}, {"b", pair.b}};
+}
+
+Json describe(const TimeChange& change) {
+  return {{"a_us", time(change.time.a)},
+          {"b_us", time(change.time.b)},
+          {"noise_us", time(change.noise)},
+          {"outcome", name(change.outcome())}};
+}
+
+Json describe_op_type(const OpTypeChange& type) {
+  return {{"op_type", type.op_type},
+          {"device", type.on_cpu ? "cpu" : "cuda"},
+          {"nodes", both(type.nodes)},
+          {"time", describe(type.change)}};
+}
+
+Json describe_copy(const CopyChange& copy) {
+  return {{"tensor", or_null(copy.tensor)},
+          {"direction", copy.to_device ? "host_to_device" : "device_to_host"},
+          {"kind", name(copy.kind)},
+          {"sites", both(copy.sites)}};
+}
+
+Json describe_finding(const FindingChange& finding) {
+  const auto spell = [](std::optional<findings::Severity> severity) {
+    return severity ? Json(name(*severity)) : Json();
+  };
+  return {{"code", finding.code}, {"severity", {{"a", spell(finding.severity.a)}, {"b", spell(finding.severity.b)}}}};
+}
+
+}  // namespace
+
+std::string to_json(const Comparison& comparison) {
+  return json_text({{"schema_version", kSchemaVersion},
+                    {"ortdiag_version", comparison.tool_version},
+                    {"compared", both(comparison.labels)},
+                    {"verdict", comparison.verdict},
+                    {"regressions", comparison.regressions},
+                    {"notes", comparison.notes},
+                    {"nodes", both(comparison.nodes)},
+                    {"cpu_nodes", both(comparison.cpu_nodes)},
+                    {"cpu_fallbacks", both(comparison.fallbacks)},
+                    {"memcpy_nodes", both(comparison.memcpy_nodes)},
+                    {"memcpy_bytes", both(comparison.memcpy_bytes)},
+                    {"basis", both(comparison.basis)},
+                    {"time", describe(comparison.time)},
+                    {"host_time", comparison.host_time ? describe(*comparison.host_time) : Json()},
+                    {"interleaved_runs", comparison.interleaved_runs},
+                    {"op_types", list(comparison.op_types, describe_op_type)},
+                    {"copies", list(comparison.copies, describe_copy)},
+                    {"findings", list(comparison.findings, describe_finding)}},
+                   2);
+}
+
+}  // namespace ortdiag::report

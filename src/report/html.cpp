@@ -1,0 +1,64 @@
+// The page in reports/page draws itself from the JSON report, which it holds whole.
+#include <cctype>
+
+#include "json_text.hpp"
+#include "ortdiag/report/report.hpp"
+#include "ortdiag/timeline/estimate.hpp"
+
+namespace ortdiag::report {
+namespace {
+
+// The driver's "NVIDIA GeForce RTX 2080 Ti" is the table's "rtx2080ti", but its "L40S" is no "l4".
+bool is_named(const timeline::Gpu& gpu, const std::string& device) {
+  std::string letters;
+  for (size_t i = 0; i < device.size(); ++i) {
+    const auto letter = static_cast<unsigned char>(device[i]);
+    if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
+    const bool ends_word = i + 1 == device.size() || std::isalnum(static_cast<unsigned char>(device[i + 1])) == 0;
+    if (ends_word && letters.ends_with(gpu.key)) return true;
+  }
+  return false;
+}
+
+Json describe_roofs(const Report& report) {
+  const std::string device =
+      report.estimate ? report.estimate->gpu : (report.timing ? report.timing->gpu.value_or("") : "");
+  for (const timeline::Gpu& gpu : timeline::known_gpus()) {
+    if (gpu.name != device && !is_named(gpu, device)) continue;
+    return {{"gpu", gpu.name},
+            {"tflops", {{"fp32", gpu.fp32_tflops}, {"tf32", gpu.tf32_tflops}, {"fp16", gpu.fp16_tflops}}},
+            {"memory_gbps", gpu.memory_gbps}};
+  }
+  return {};
+}
+
+// In JSON a '<' can only be in a string. Without any, nothing can end the script element or open a comment in it.
+void append_script_text(std::string& page, std::string_view json) {
+  for (size_t next = 0; (next = json.find('<')) != std::string_view::npos; json.remove_prefix(next + 1))
+    page.append(json.substr(0, next)).append("\\u003c");
+  page += json;
+}
+
+}  // namespace
+
+std::string to_html(const Report& report) {
+  std::string_view rest =
+#include "page.inc"
+      ;
+  std::string page;
+  const auto fill = [&](std::string_view slot, const std::string& json) {
+    const size_t at = rest.find(slot);
+    page += rest.substr(0, at);
+    append_script_text(page, json);
+    rest.remove_prefix(at + slot.size());
+  };
+  fill("{{context}}", json_text({{"basis", describe_basis(report)},
+                                 {"launch_times", has_launch_times(report)},
+                                 {"roofs", describe_roofs(report)}},
+                                -1));
+  fill("{{report}}", to_json(report));
+  page += rest;
+  return page;
+}
+
+}  // namespace ortdiag::report

@@ -1,0 +1,92 @@
+// A summary that fits a pull request's comment: its length does not grow with the model.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "markdown_page.hpp"
+#include "ortdiag/core/text.hpp"
+#include "ortdiag/report/report.hpp"
+
+namespace ortdiag::report {
+namespace {
+
+void write_counts(MarkdownPage& page, const Report& report) {
+  const auto on_cpu = std::ranges::count_if(report.nodes, [](const Node& node) { return node.fallback.has_value(); });
+  const auto memcpys = std::ranges::count_if(
+      report.copies, [](const Copy& copy) { return copy.site.kind == timeline::CopyKind::Internal; });
+  std::vector<std::string> facts{fmt::format("{} of {} on the CPU, and {}.", on_cpu,
+                                             counted(std::ssize(report.nodes), "node"),
+                                             counted(memcpys, "Memcpy node"))};
+  if (!report.ort_release.empty())
+    facts.push_back(fmt::format("Placed as ONNX Runtime {} does at level {}.", report.ort_release, report.level));
+  std::vector<std::string> inputs;
+  for (const Input& input : report.inputs)
+    inputs.push_back(
+        fmt::format("{} {}", input.name, input.is_shape_known ? describe(input.shape) : "of unknown shape"));
+  if (!inputs.empty()) facts.push_back(fmt::format("Inputs: {}.", listed(inputs, 3)));
+  if (report.timing && !report.estimate && report.timing->latency.runs > 0) {
+    const Latency& latency = report.timing->latency;
+    facts.push_back(fmt::format("Latency, measured: {} median of {} (p10 {}, p90 {}).", format_time(latency.median),
+                                counted(latency.runs, "run"), format_time(latency.p10), format_time(latency.p90)));
+  }
+  facts.insert(facts.end(), report.notes.begin(), report.notes.end());
+  page.list(facts);
+}
+
+void write_split(MarkdownPage& page, const Report& report, const Split& split) {
+  std::vector<MarkdownPage::Row> rows{{"Time per run, " + describe_basis(report), "time", "share"}};
+  const auto add = [&](const char* label, double time) {
+    if (time > 0) rows.push_back({label, format_time(time), format_share(time, split.total)});
+  };
+  add(has_launch_times(report) ? "launching CUDA nodes" : "GPU compute", split.cuda_nodes);
+  add("CPU nodes", split.cpu_nodes);
+  add("copies", split.copies);
+  add(has_launch_times(report) ? "waiting, and the rest" : "idle", split.idle);
+  add("GPU work of no known node", split.unattributed);
+  add("ortdiag's own detours to the CPU", split.detours);
+  add("total", split.total);
+  page.table(rows, "<>>");
+}
+
+void write_finding(MarkdownPage& page, const findings::Finding& finding) {
+  page.heading(3, fmt::format("{}: {}", name(finding.severity), finding.code));
+  page.paragraph(finding.message);
+  constexpr size_t kMostCodeLines = 30;
+  std::vector<std::string> code;
+  for (const auto part : std::views::split(finding.remedy, '\n')) {
+    const std::string line(part.begin(), part.end());
+    if (!line.starts_with("    ")) {
+      page.code(std::exchange(code, {}));
+      page.paragraph(line);
+    } else if (code.size() <= kMostCodeLines) {
+      code.push_back(code.size() < kMostCodeLines ? line.substr(4) : "# The full report has the rest.");
+    }
+  }
+  page.code(code);
+}
+
+}  // namespace
+
+std::string to_markdown(const Report& report) {
+  constexpr size_t kMostFindings = 12;
+  MarkdownPage page;
+  page.heading(2, "ortdiag: " + report.model);
+  page.strong(report.verdict);
+  write_counts(page, report);
+  if (const Split* split = ranked_split(report)) write_split(page, report, *split);
+
+  bool folded = false;
+  for (const findings::Finding& finding : report.findings | std::views::take(kMostFindings)) {
+    if (finding.severity == findings::Severity::Info && !std::exchange(folded, true))
+      page.begin_details("Findings that are not warnings");
+    write_finding(page, finding);
+  }
+  if (folded) page.end_details();
+  if (report.findings.size() > kMostFindings)
+    page.paragraph(fmt::format("The full report has {} more.", report.findings.size() - kMostFindings));
+  return page.text();
+}
+
+}  // namespace ortdiag::report

@@ -1,0 +1,280 @@
+// A field that the first release did not write is optional, and one that a later release adds is passed over.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "ortdiag/core/encoding.hpp"
+#include "ortdiag/core/error.hpp"
+#include "ortdiag/report/report.hpp"
+#include "spellings.hpp"
+
+namespace ortdiag::report {
+namespace {
+
+using Json = nlohmann::json;
+using Names = std::vector<std::string>;
+
+// A value in the document, which knows the way to it for the sake of errors.
+class Field {
+ public:
+  Field(const Json& value, std::string path) : value_(value), path_(std::move(path)) {}
+
+  explicit operator bool() const { return !value_.is_null(); }
+
+  Field operator[](const char* key) const {
+    static const Json kMissing;
+    if (!value_.is_object()) fail("is not an object");
+    const auto found = value_.find(key);
+    return {found == value_.end() ? kMissing : *found, path_.empty() ? key : path_ + "." + key};
+  }
+
+  template <class T>
+  T as() const {
+    try {
+      return value_.get<T>();
+    } catch (const Json::exception&) {
+      fail("has the wrong type");
+    }
+  }
+  template <class T>
+  std::optional<T> if_known() const {
+    return *this ? std::optional(as<T>()) : std::nullopt;
+  }
+  template <class T>
+  T or_else(T otherwise) const {
+    return *this ? as<T>() : std::move(otherwise);
+  }
+
+  size_t size() const { return value_.size(); }
+  std::string text() const { return as<std::string>(); }
+  std::string text_or_empty() const { return or_else<std::string>(""); }
+
+  template <class Read>
+  auto each(Read read) const {
+    if (!value_.is_array()) fail("is not a list");
+    std::vector<decltype(read(*this))> items;
+    items.reserve(value_.size());
+    for (const Json& item : value_) items.push_back(read(Field(item, fmt::format("{}[{}]", path_, items.size()))));
+    return items;
+  }
+
+  size_t one_of(std::span<const char* const> words) const {
+    const auto found = std::ranges::find(words, text());
+    if (found == words.end()) fail(fmt::format("has the unknown value '{}'", text()));
+    return found - words.begin();
+  }
+  bool is_first_of(const char* first, const char* second) const { return one_of(std::array{first, second}) == 0; }
+
+  size_t index_below(size_t count) const {
+    const auto index = as<double>();
+    if (index < 0 || index >= static_cast<double>(count)) fail("points past the end of its list");
+    return static_cast<size_t>(index);
+  }
+
+  [[noreturn]] void fail(const std::string& fault) const {
+    throw InputError(fmt::format("`{}` {}", path_, *this ? fault : "is missing"));
+  }
+
+ private:
+  const Json& value_;
+  std::string path_;
+};
+
+Times read_times(const Field& field) {
+  return {field["time_us"].if_known<double>(), field["estimated_us"].if_known<double>()};
+}
+
+Input read_input(const Field& input) {
+  return {input["name"].text(), input["dtype"].text(), input["shape"].or_else<Shape>({}),
+          input["values"].text_or_empty(), static_cast<bool>(input["shape"])};
+}
+
+placement::Reason read_reason(const std::string& code) {
+  auto reason = placement::Reason{};
+  while (reason != placement::Reason::Unknown && placement::code(reason) != code)
+    reason = static_cast<placement::Reason>(static_cast<int>(reason) + 1);
+  return reason;
+}
+
+Node read_node(const Field& field) {
+  Node node{.name = field["name"].text(),
+            .op_type = field["op_type"].text(),
+            .builtin_kernel = field["builtin_kernel"].or_else(false),
+            .parent = field["parent"].if_known<std::string>(),
+            .origins = field["origins"].as<Names>(),
+            .calls = field["calls"].or_else(field["assumed_calls"].or_else<int64_t>(0)),
+            .output_shape = field["output_shape"].if_known<Shape>(),
+            .work = {field["flops"].or_else(0.0), field["bytes"].or_else(0.0)},
+            .time = read_times(field),
+            .is_count_known = static_cast<bool>(field["calls"]),
+            .is_work_known = static_cast<bool>(field["flops"]),
+            .provider = field["provider"].text_or_empty()};
+  if (field["device"].is_first_of("cpu", "cuda"))
+    node.fallback = {read_reason(field["reason"].text_or_empty()), field["reason_detail"].text_or_empty()};
+  const auto kernels = field["kernels"].each(
+      [](const Field& kernel) { return std::pair(kernel["name"].text(), kernel["time_us"].as<double>()); });
+  node.kernels.insert(kernels.begin(), kernels.end());
+  return node;
+}
+
+Copy read_copy(const Field& field) {
+  const auto bytes = field["bytes"].if_known<size_t>();
+  const auto count = field["count"].or_else(field["assumed_count"].or_else<int64_t>(0));
+  return {.site = {.tensor = field["tensor"].if_known<std::string>(),
+                   .kind = static_cast<timeline::CopyKind>(
+                       field["kind"].one_of(std::array{"input", "output", "internal", "implicit"})),
+                   .to_device = field["direction"].is_first_of("host_to_device", "device_to_host"),
+                   .bytes = bytes,
+                   .total_bytes = field["total_bytes"].or_else<size_t>(bytes.value_or(0) * count),
+                   .count = count},
+          .node = field["node"].if_known<std::string>(),
+          .time = read_times(field),
+          .producer = field["producer"].if_known<std::string>(),
+          .consumers = field["consumers"].or_else<Names>({}),
+          .root_cause = field["root_cause"].if_known<std::string>(),
+          .loop = field["loop"].if_known<std::string>(),
+          .shape = field["shape"].if_known<Names>(),
+          .is_count_known = static_cast<bool>(field["count"])};
+}
+
+findings::Finding read_finding(const Field& field) {
+  return {.code = field["code"].text(),
+          .severity = static_cast<findings::Severity>(field["severity"].one_of(std::array{"info", "warning", "error"})),
+          .nodes = field["nodes"].as<Names>(),
+          .message = field["message"].text(),
+          .remedy = field["remedy"].text(),
+          .cost_us = field["cost_us"].if_known<double>(),
+          .headline = field["headline"].text_or_empty(),
+          .passes = field["passes"].or_else<Names>({})};
+}
+
+Island read_island(const Field& field, const Report& report) {
+  const auto node = [&](const Field& index) { return index.index_below(report.nodes.size()); };
+  const auto edge = [&](const Field& ends) {
+    if (ends.size() != 2) ends.fail("is not a pair");
+    const std::vector<size_t> indices = ends.each(node);
+    return std::pair(indices[0], indices[1]);
+  };
+  if (field["nodes"].size() == 0) field["nodes"].fail("is empty");
+  return {field["nodes"].each(node),
+          field["copies"].each([&](const Field& index) { return index.index_below(report.copies.size()); }),
+          field["edges"].each(edge), field["shape_arithmetic"].as<bool>()};
+}
+
+Split read_split(const Field& split) {
+  const auto time = [&](const char* key) { return split[key].as<double>(); };
+  return {time("total_us"),   time("cuda_nodes_us"),   time("cpu_nodes_us"), time("copies_us"),
+          time("detours_us"), time("unattributed_us"), time("idle_us")};
+}
+
+Timing read_timing(const Field& field) {
+  using backend::TraceSource;
+  const auto first_run = field["first_run_us"].as<double>();
+  const Field tracer = field["tracer"];
+  return {.gpu = field["gpu"].if_known<std::string>(),
+          .libraries = field["libraries"].text_or_empty(),
+          .io_on_host = !field["io"] || field["io"].is_first_of("host", "device"),
+          .latency = {field["runs"].as<int>(), field["median_us"].or_else(first_run),
+                      field["p10_us"].or_else(first_run), field["p90_us"].or_else(first_run), first_run},
+          .cut_short = field["cut_short"].as<bool>(),
+          .split = read_split(field["split"]),
+          .traced_runs = field["traced_runs"].as<int>(),
+          .tracer = !tracer
+                        ? TraceSource::None
+                        : (tracer.is_first_of("cupti", "cuda-events") ? TraceSource::Cupti : TraceSource::CudaEvents),
+          .dropped_records = field["dropped_records"].or_else<uint64_t>(0),
+          .allocations = field["allocations_in_timed_runs"].or_else<uint64_t>(0),
+          .launches = field["launches"].or_else(0.0),
+          .is_imported = field["engine"].one_of(std::array{"onnxruntime", "cuda", "host"}) == 0};
+}
+
+std::vector<Span> read_spans(const Field& list) {
+  const size_t count = list.size();
+  return list.each([&](const Field& span) -> Span {
+    return {static_cast<Span::Track>(span["track"].one_of(kTracks)),
+            span["name"].text(),
+            span["category"].text(),
+            span["detail"].text(),
+            span["begin_us"].as<double>(),
+            span["end_us"].as<double>(),
+            span["cause"] ? std::optional(span["cause"].index_below(count)) : std::nullopt};
+  });
+}
+
+Report read_report(const Field& root) {
+  const Field runtime = root["onnxruntime"];
+  Report report{.tool_version = root["ortdiag_version"].text(),
+                .model = root["model"].text(),
+                .ort_release = runtime["release"].text_or_empty(),
+                .ort_library = runtime["library"].text_or_empty(),
+                .level = runtime["level"].text_or_empty(),
+                .inputs = root["inputs"].each(read_input),
+                .defaulted_dims = root["defaulted_dims"].as<std::map<std::string, int64_t>>(),
+                .verdict = root["verdict"].text(),
+                .notes = root["notes"].as<Names>(),
+                .nodes = root["nodes"].each(read_node),
+                .copies = root["copies"].each(read_copy),
+                .findings = root["findings"].each(read_finding)};
+  if (const Field islands = root["islands"])
+    report.islands = islands.each([&](const Field& island) { return read_island(island, report); });
+  if (const Field timing = root["timing"]; timing || !root["estimate"]) report.timing = read_timing(timing);
+  if (const Field estimate = root["estimate"])
+    report.estimate = {estimate["gpu"].text(), read_split(estimate["split"])};
+  if (const Field check = root["self_check"]) {
+    report.self_check = {static_cast<SelfCheck::Status>(check["status"].one_of(kCheckStatuses)),
+                         check["relative_error"].if_known<double>(), check["node"].if_known<std::string>()};
+  }
+  if (const Field sweep = root["sweep"]) {
+    report.sweep = {sweep["dim"].text(), sweep["points"].each([](const Field& point) {
+                      return SweepPoint{point["length"].as<int64_t>(), read_times(point)};
+                    })};
+  }
+  if (const Field spans = root["spans"]) report.spans = read_spans(spans);
+  return report;
+}
+
+// The report that an HTML page of ours holds, or else the whole text.
+std::string_view embedded_report(std::string_view text) {
+  constexpr std::string_view kOpening = R"(<script id="report" type="application/json">)";
+  const size_t opening = text.starts_with('<') ? text.find(kOpening) : std::string_view::npos;
+  if (opening == std::string_view::npos) return text;
+  text.remove_prefix(opening + kOpening.size());
+  return text.substr(0, text.find('<'));
+}
+
+Json parse(std::string_view text, const std::string& file_name) {
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  if (first != std::string_view::npos && text[first] == '[') {
+    throw InputError(fmt::format(
+        "{0} is a list, not a report; if ONNX Runtime's profiler wrote it, use `ortdiag import {0}`", file_name));
+  }
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    // The library's message starts with its own code, and may end with a token of any length.
+    const std::string_view message = error.what();
+    throw InputError(fmt::format("{} is not valid JSON ({:.160}); give a whole file that --json wrote, in UTF-8",
+                                 file_name, message.substr(message.find("] ") + 2)));
+  }
+}
+
+}  // namespace
+
+Report from_json(std::string_view text, const std::string& file_name) {
+  const Json document = parse(embedded_report(utf8_text(text, file_name)), file_name);
+  if (!document.is_object() || !document.contains("schema_version") || !document["schema_version"].is_number())
+    throw InputError(file_name + " has no schema_version, so it is not a report; give a file that --json wrote");
+  if (const double version = document["schema_version"]; version > kSchemaVersion) {
+    throw InputError(fmt::format("{} has schema_version {}, and this ortdiag reads up to {}; use a newer ortdiag",
+                                 file_name, version, kSchemaVersion));
+  }
+  try {
+    return read_report(Field(document, ""));
+  } catch (const InputError& fault) {
+    throw InputError(fmt::format("{} is not a whole report: {}; give a file that profile, diagnose or import wrote",
+                                 file_name, fault.what()));
+  }
+}
+
+}  // namespace ortdiag::report

@@ -1,0 +1,222 @@
+import gzip
+import json
+import random
+import statistics
+from collections import defaultdict
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+import pytest
+from schemas import output, refusal, saved_again, valid
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+ISLAND = "g (float[4, 4] x) => (y) { a = Neg(x) b = Atan(a) y = Abs(b) }"
+LOOP = """g (float[64, 64] x) => (float[64, 64] y) <int64 trips = {5}, bool go = {1}> {
+  y = Loop(trips, go, x) <body = body (int64 i, bool c, float[64, 64] s) => (bool d, float[64, 64] t) {
+    d = Identity(c)  m = MatMul(s, s)  t = Tanh(m)
+  }>
+}"""
+
+
+def real_profile(ortdiag, node_name=""):
+    model = onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 18]>' + LOOP)
+    model.graph.node[0].name = node_name
+    onnx.save(model, ortdiag.folder / "model.onnx")
+    options = ort.SessionOptions()
+    options.enable_profiling = True
+    options.profile_file_prefix = str(ortdiag.folder / "profile")
+    session = ort.InferenceSession(ortdiag.folder / "model.onnx", options)
+    for _ in range(6):
+        session.run(None, {"x": np.ones((64, 64), np.float32)})
+    return ortdiag.folder / session.end_profiling()
+
+
+def event(category, name, begin, duration, thread=1, **arguments):
+    return {"cat": category, "pid": 1, "tid": thread, "dur": duration, "ts": begin, "name": name, "args": arguments}
+
+
+def node(name, op_type, provider, begin, duration, thread=1):
+    shapes = [{"float": [4, 4]}]
+    sizes = {"output_size": "64", "activation_size": "64", "input_type_shape": shapes, "output_type_shape": shapes}
+    return event("Node", f"{name}_kernel_time", begin, duration, thread, op_name=op_type, provider=provider, **sizes)
+
+
+def kernel(name, begin, duration, parent=None):
+    return event("Kernel", name, begin, duration, -1, **({"parent_name": f"{parent}_kernel_time"} if parent else {}))
+
+
+def island_run(start, scale=1, kernels=False, thread=1):
+    """ISLAND as the CUDA provider runs it."""
+    events = [
+        kernel("MemcpyHostToDevice", 2, 6),
+        node("Neg_0", "Neg", CUDA, 10, 5),
+        kernel("neg_kernel", 14, 20, "Neg_0"),
+        node("Memcpy_token_0", "MemcpyToHost", CUDA, 16, 24),
+        kernel("MemcpyDeviceToHost", 35, 3, "Memcpy_token_0"),
+        node("Atan_1", "Atan", CPU, 41, 12),
+        node("Memcpy", "MemcpyFromHost", CUDA, 54, 4),
+        kernel("MemcpyHostToDevice", 57, 2, "Memcpy"),
+        node("Abs_2", "Abs", CUDA, 60, 7),
+        kernel("abs_kernel", 66, 25, "Abs_2"),
+        event("Session", "model_run", 0, 100),
+    ]
+    return [
+        item | {"ts": start + item["ts"] * scale, "dur": item["dur"] * scale, "tid": thread}
+        for item in events
+        if kernels or item["cat"] != "Kernel"
+    ]
+
+
+def island_runs(**options):
+    return island_run(0, scale=50, **options) + island_run(6000, **options) + island_run(7000, **options)
+
+
+def imported(ortdiag, events, *flags):
+    (ortdiag.folder / "events.json").write_text(json.dumps(events))
+    return valid(output(ortdiag, "import", "events.json", "--json=-", *flags))
+
+
+def times(items, key):
+    return {item[key]: item["time_us"] for item in items}
+
+
+def findings(report):
+    return {finding["code"]: finding for finding in report["findings"]}
+
+
+def test_totals_equal_an_independent_sum_and_count_a_loops_body_once(ortdiag):
+    profile = real_profile(ortdiag)
+    events = json.loads(profile.read_text())
+    first, *runs = (item for item in events if item["name"] == "model_run")
+    sums = defaultdict(float)
+    for item in events:
+        if item["cat"] == "Node" and item["ts"] >= runs[0]["ts"]:
+            sums[item["args"]["op_name"]] += item["dur"] / len(runs)
+    whole_loop = sums.pop("Loop")
+
+    report = valid(output(ortdiag, "import", profile, "--json=-"))
+    timing = report["timing"]
+    assert (timing["engine"], timing["runs"], timing["first_run_us"]) == ("onnxruntime", 5, first["dur"])
+    assert timing["median_us"] == statistics.median(run["dur"] for run in runs)
+    assert timing["split"]["total_us"] == pytest.approx(statistics.mean(run["dur"] for run in runs))
+    assert timing["split"]["cpu_nodes_us"] == pytest.approx(whole_loop)
+    assert times(report["nodes"], "op_type") == pytest.approx(sums | {"Loop": whole_loop - sum(sums.values())})
+    product = next(item for item in report["nodes"] if item["op_type"] == "MatMul")
+    assert (product["calls"], product["parent"], product["flops"]) == (5, "Loop_0", 5 * 2 * 64**3)
+    assert list(findings(report)) == ["no-cuda-provider"]
+
+
+def test_without_kernel_events_cuda_times_are_called_launch_times(ortdiag):
+    report = imported(ortdiag, island_runs())
+    assert any("launch time" in note for note in report["notes"])
+    assert times(report["nodes"], "op_type") == {"Neg": 5, "Atan": 12, "Abs": 7}
+    assert times(report["copies"], "direction") == {"device_to_host": 24, "host_to_device": 4}
+    assert [(copy["kind"], copy["bytes"]) for copy in report["copies"]] == [("internal", 64)] * 2
+    assert [item["reason"] for item in report["nodes"]] == [None] * 3
+    assert (findings(report)["cpu-fallback"]["nodes"], findings(report)["cpu-fallback"]["cost_us"]) == (["Atan_1"], 40)
+    assert "GPU compute" not in output(ortdiag, "import", "events.json")
+
+
+def test_kernel_events_give_gpu_times_in_any_order(ortdiag):
+    events = island_runs(kernels=True)
+    report = imported(ortdiag, events)
+    assert report["notes"] == []
+    assert times(report["nodes"], "op_type") == {"Neg": 20, "Atan": 12, "Abs": 25}
+    assert [(copy["kind"], copy["time_us"]) for copy in report["copies"]] == [
+        ("internal", 3),
+        ("internal", 2),
+        ("input", 6),
+    ]
+    split = report["timing"]["split"]
+    assert [split[f"{part}_us"] for part in ("cuda_nodes", "cpu_nodes", "copies", "idle")] == [45, 12, 11, 32]
+
+    events.sort(key=lambda item: (item["cat"], -item["ts"]))
+    shuffled = imported(ortdiag, {"traceEvents": events})
+    assert all(shuffled[key] == report[key] for key in ("timing", "nodes", "copies", "findings"))
+
+
+def test_runs_of_two_threads_are_kept_apart(ortdiag):
+    report = imported(ortdiag, island_run(0) + island_run(200) + island_run(203, thread=2))
+    assert times(report["nodes"], "op_type") == {"Neg": 5, "Atan": 12, "Abs": 7}
+    assert [item["parent"] for item in report["nodes"]] == [None] * 3
+
+
+def test_a_model_adds_reasons_tensors_and_islands(ortdiag):
+    report = imported(ortdiag, island_runs(), "--model", ortdiag.write_model(ISLAND))
+    assert [(item["name"], item["reason"]) for item in report["nodes"]] == [
+        ("a", None),
+        ("b", "no-kernel"),
+        ("y", None),
+    ]
+    assert times(report["copies"], "tensor") == {"a": 24, "b": 4}
+    assert report["islands"][0]["edges"] == [[0, 1], [1, 2]]
+    assert findings(report)["cpu-fallback"]["cost_us"] == 40
+    assert "placement-differs" not in findings(report)
+
+
+def test_a_difference_from_the_predicted_placement_is_a_finding(ortdiag):
+    events = [
+        node("Abs_2", "Abs", CPU, item["ts"], item["dur"]) if item["name"].startswith("Abs") else item
+        for item in island_runs()
+        if item["name"] != "Memcpy_kernel_time"
+    ]
+    finding = findings(imported(ortdiag, events, "--model", ortdiag.write_model(ISLAND)))["placement-differs"]
+    assert (finding["severity"], finding["nodes"]) == ("warning", ["y"])
+    assert "1 Abs ran on the CPU in place of CUDA. 1 MemcpyFromHost did not run." in finding["message"]
+
+
+def test_a_profile_cut_anywhere_yields_its_complete_runs(ortdiag):
+    text = real_profile(ortdiag).read_text()
+    run_ends = [text.index("}}", at) + 2 for at in range(len(text)) if text.startswith('"model_run"', at)]
+    cuts = random.Random(0).sample(range(run_ends[0], run_ends[-1]), 12)
+    for cut, tail in [*((cut, "") for cut in cuts), (run_ends[2], ""), (run_ends[2] + 40, "\0" * 4096)]:
+        (ortdiag.folder / "cut.json").write_text(text[:cut] + tail)
+        report = json.loads(output(ortdiag, "import", "cut.json", "--json=-"))
+        assert report["timing"]["runs"] + 1 == sum(end <= cut for end in run_ends)
+        assert "cut short" in report["notes"][0]
+    (ortdiag.folder / "cut.json").write_text(text[: run_ends[0] - 200])
+    assert "before its first run ends" in refusal(ortdiag, "import", "cut.json")
+
+
+def test_a_profile_saved_again_by_an_editor(ortdiag):
+    profile = real_profile(ortdiag, "né")
+    wanted = output(ortdiag, "import", profile, "--json=-")
+    for form in saved_again(profile.read_text()):
+        profile.write_bytes(form)
+        assert output(ortdiag, "import", profile, "--json=-") == wanted
+
+
+def test_a_name_that_onnxruntime_leaves_unescaped(ortdiag):
+    name = 'a "quoted} \\ name\n</script>'
+    report = valid(output(ortdiag, "import", real_profile(ortdiag, name), "--json=-"))
+    assert (report["nodes"][0]["name"], report["timing"]["runs"]) == (name, 5)
+
+
+def test_a_profile_longer_than_the_readers_window(ortdiag):
+    padded = [item | {"padding": "x" * 90_000} for start in range(20) for item in island_run(200 * start)]
+    report = imported(ortdiag, padded)
+    assert (report["timing"]["runs"], report["timing"]["split"]["cpu_nodes_us"]) == (19, 12)
+
+
+@pytest.mark.parametrize(
+    ("cause", "content"),
+    [
+        ("end_profiling", b""),
+        ("no model_run", b"[]"),
+        ("not a profile", b"hello"),
+        ("compressed", gzip.compress(b"[]")),
+        ("UTF-16", "[]".encode("utf-16")),
+        ("ortdiag report", b'{"schema_version": 1}'),
+        ("event 2 is not valid JSON", b'[{}, {"cat": }, {}]'),
+        ("event 1 is not valid JSON", b"[" + b'{"a":' * 5000 + b"1" + b"}" * 5000 + b"]"),
+        ("does not end", b'[{"cat": "Node", "args": {, {"cat": "Node"}]'),
+        ("goes on after", b"[] []"),
+        ('no valid "dur"', json.dumps([event("Session", "model_run", 0, -1)]).encode()),
+        ("DmlExecutionProvider", json.dumps([node("a", "Neg", "DmlExecutionProvider", 0, 1)]).encode()),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_another_file_is_refused_with_the_cause(ortdiag, cause, content):
+    (ortdiag.folder / "other.json").write_bytes(content)
+    assert cause in refusal(ortdiag, "import", "other.json")
