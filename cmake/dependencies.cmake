@@ -5,6 +5,8 @@ find_package(simdjson REQUIRED)
 find_package(Protobuf REQUIRED CONFIG)
 find_package(ONNX REQUIRED)
 
+find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h PATH_SUFFIXES targets/x86_64-linux/include REQUIRED)
+
 # ONNX Runtime is loaded at run time, so only its headers are built against.
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)
 find_package(Python REQUIRED COMPONENTS Interpreter)

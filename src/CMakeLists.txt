@@ -12,13 +12,14 @@ ortdiag_library(graph PUBLIC ortdiag_core PRIVATE ONNX::onnx ONNX::onnx_proto pr
 ortdiag_library(placement PUBLIC ortdiag_graph)
 ortdiag_library(timeline PUBLIC ortdiag_graph ortdiag_backend PRIVATE simdjson::simdjson)
 ortdiag_library(runtime PUBLIC ortdiag_placement ortdiag_timeline PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+ortdiag_library(passes PUBLIC ortdiag_placement)
 ortdiag_library(findings PUBLIC ortdiag_placement ortdiag_timeline)
 ortdiag_library(report PUBLIC ortdiag_findings PRIVATE nlohmann_json::nlohmann_json)
-ortdiag_library(analysis PUBLIC ortdiag_runtime ortdiag_report)
+ortdiag_library(analysis PUBLIC ortdiag_runtime ortdiag_passes ortdiag_report)
 ortdiag_library(cli PUBLIC ortdiag_analysis PRIVATE CLI11::CLI11)
 target_compile_definitions(ortdiag_analysis PRIVATE ORTDIAG_VERSION="${PROJECT_VERSION}")
 
-target_include_directories(ortdiag_runtime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+target_include_directories(ortdiag_runtime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR} ${NVTX_INCLUDE_DIR})
 add_library(ortdiag_provider MODULE runtime/shim/shim.cpp)
 add_dependencies(ortdiag_runtime ortdiag_provider)
 

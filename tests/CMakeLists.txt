@@ -16,6 +16,9 @@ set_source_files_properties(unit/docs_test.cpp PROPERTIES COMPILE_DEFINITIONS OR
 add_test(NAME unit COMMAND unit_tests)
 set_tests_properties(unit PROPERTIES ENVIRONMENT ${node_tests})
 
+add_library(nvtx_listener MODULE nvtx/listener.cpp)
+target_include_directories(nvtx_listener SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
+set_target_properties(nvtx_listener PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_test(NAME cli COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(cli PROPERTIES ENVIRONMENT ORTDIAG=$<TARGET_FILE:ortdiag>)
 

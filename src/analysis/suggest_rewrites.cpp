@@ -1,8 +1,68 @@
 #include "suggest_rewrites.hpp"
 
-namespace ortdiag::analysis {
+#include <fmt/ranges.h>
 
-void suggest_rewrites(std::vector<findings::Finding>& /*findings*/, const graph::Model& /*model*/,
-                      const placement::Release& /*release*/) {}
+#include <algorithm>
+
+#include "ortdiag/analysis/rewrite.hpp"
+#include "ortdiag/core/error.hpp"
+#include "ortdiag/core/text.hpp"
+#include "ortdiag/findings/catalogue.hpp"
+
+namespace ortdiag::analysis {
+namespace {
+
+using NodesByPass = std::map<std::string, std::set<std::string>, std::less<>>;
+
+// Only the passes that some finding could use, and those that prepare the ground for them.
+passes::Options trial_options(const std::vector<findings::Finding>& findings, const placement::Release& release) {
+  passes::Options options{.release = &release, .group_norm = passes::GroupNormForm::Contrib, .is_trial = true};
+  for (const findings::Finding& finding : findings) {
+    for (const std::string_view pass : findings::helpful_passes(finding.code)) options.passes.emplace(pass);
+  }
+  if (!options.passes.empty()) options.passes.insert({"shapes", "constants", "duplicates", "no-ops"});
+  options.evaluate = make_evaluator();
+  return options;
+}
+
+void suggest(findings::Finding& finding, const NodesByPass& changed, const placement::Release& release,
+             bool has_contrib_norm) {
+  std::string command = "ortdiag rewrite MODEL";
+  if (release.name() != placement::kDefaultRelease) command += " --ort " + release.name();
+  bool changes_results = false;
+  for (const passes::PassInfo& pass : passes::list_passes()) {
+    const auto nodes = changed.find(pass.name);
+    if (nodes == changed.end() || std::ranges::count(findings::helpful_passes(finding.code), pass.name) == 0) continue;
+    const auto is_changed = [&](const std::string& node) { return nodes->second.contains(node); };
+    if (!finding.nodes.empty() && std::ranges::none_of(finding.nodes, is_changed)) continue;
+    finding.passes.emplace_back(pass.name);
+    if (pass.name == "groupnorm" && has_contrib_norm) command += " --groupnorm contrib";
+    if (!pass.flag.empty()) command += " " + std::string(pass.flag), changes_results = true;
+  }
+  if (finding.passes.empty()) return;
+  finding.remedy = fmt::format("`{}` works on this, with the {} {}{}. Without it: {}", command,
+                               finding.passes.size() == 1 ? "pass" : "passes", listed(finding.passes),
+                               changes_results ? "; that changes results by more than rounding" : "", finding.remedy);
+}
+
+}  // namespace
+
+void suggest_rewrites(std::vector<findings::Finding>& findings, const graph::Model& model,
+                      const placement::Release& release) {
+  const passes::Options options = trial_options(findings, release);
+  if (options.passes.empty()) return;
+  NodesByPass changed;
+  bool has_contrib_norm = false;
+  try {
+    const graph::Model inlined = model.with_functions_inlined();
+    const passes::Result result = passes::rewrite(inlined.graph(), options);
+    for (const passes::Step& step : result.steps) changed[step.pass].insert(step.nodes.begin(), step.nodes.end());
+    has_contrib_norm =
+        std::ranges::any_of(result.graph.nodes(), [](const graph::Node& node) { return node.op.type == "GroupNorm"; });
+  } catch (const InputError&) {
+    return;  // A model that cannot be rewritten is still diagnosed.
+  }
+  for (findings::Finding& finding : findings) suggest(finding, changed, release, has_contrib_norm);
+}
 
 }  // namespace ortdiag::analysis

@@ -83,4 +83,15 @@ void apply(const InputFlags& flags, analysis::ProfileOptions& options) {
   }
 }
 
+std::map<std::string, int64_t> parse_pins(const std::vector<std::string>& settings) {
+  std::map<std::string, int64_t> pins;
+  for (const std::string& text : settings) {
+    const auto [name, lengths] = parse_setting(text, "--pin", "", "batch=8");
+    if (lengths.size() != 1)
+      throw InputError(fmt::format("--pin {0} needs one length; write it like --pin {0}=8", name));
+    set_once(pins, name, lengths[0], "--pin");
+  }
+  return pins;
+}
+
 }  // namespace ortdiag::cli

@@ -16,4 +16,6 @@ struct InputFlags {
 // Throws InputError, showing the right form.
 void apply(const InputFlags& flags, analysis::ProfileOptions& options);
 
+std::map<std::string, int64_t> parse_pins(const std::vector<std::string>& settings);
+
 }  // namespace ortdiag::cli

@@ -1,7 +1,156 @@
+#include "choice.hpp"
 #include "commands.hpp"
+#include "flags.hpp"
+#include "ortdiag/analysis/rewrite.hpp"
+#include "ortdiag/cli/cli.hpp"
+#include "ortdiag/core/error.hpp"
+#include "ortdiag/core/text.hpp"
+#include "ortdiag/graph/export.hpp"
+#include "outputs.hpp"
+#include "progress_line.hpp"
 
 namespace ortdiag::cli {
+namespace {
 
-void add_rewrite_command(CLI::App& /*program*/, Action& /*action*/) {}
+namespace fs = std::filesystem;
+
+int print_passes() {
+  for (const passes::PassInfo& pass : passes::list_passes()) {
+    fmt::print("{:<16}{}{}\n", pass.name, pass.summary, pass.flag.empty() ? "" : fmt::format(" Needs {}.", pass.flag));
+  }
+  return kDone;
+}
+
+struct RewriteCommand {
+  std::string model_path;
+  std::string output_path;
+  analysis::RewriteOptions options;
+  InputFlags inputs;
+  std::vector<std::string> pins;
+  std::vector<std::string> only;
+  std::vector<std::string> skipped;
+  std::set<std::string> switched_on;
+  Outputs outputs;
+  bool is_dry_run = false;
+  bool lists_passes = false;
+
+  int run() {
+    if (lists_passes) return print_passes();
+    if (model_path.empty()) throw InputError("MODEL is required; try `ortdiag rewrite model.onnx`, or --help");
+    choose_passes();
+    read_dimensions();
+    const report::RewriteReport report = rewrite();
+    fmt::print("{}", outputs.json.empty() ? report::to_terminal(report, false) : report::to_json(report));
+    if (!report.has_failed()) return kDone;
+    fmt::print(stderr, "ortdiag: nothing was written: {}\n", printable(report.verification.problem));
+    return kCheckFailed;
+  }
+
+  void choose_passes() {
+    if (!only.empty()) options.passes = {only.begin(), only.end()};
+    for (const passes::PassInfo& pass : passes::list_passes()) {
+      const std::string name(pass.name);
+      if (switched_on.contains(name)) options.passes.insert(name);
+      if (!pass.flag.empty() && options.passes.contains(name) && !switched_on.contains(name)) {
+        throw InputError(
+            fmt::format("the pass '{}' changes results by more than rounding; add {} to allow that", name, pass.flag));
+      }
+    }
+    for (const std::string& name : skipped) options.passes.erase(name);
+  }
+
+  void read_dimensions() {
+    apply(inputs, options.session);
+    if (!options.session.swept_lengths.empty())
+      throw InputError("--dim takes one length here, that of the first verification run");
+    options.pinned_dims = parse_pins(pins);
+  }
+
+  report::RewriteReport rewrite() {
+    ProgressLine progress;
+    progress.begin("reading the model");
+    const graph::Model model = graph::Model::load(model_path);
+    if (output_path.empty()) output_path = fs::path(model_path).replace_extension(".opt.onnx");
+    std::vector<fs::path> sources = model.data_files();
+    const bool had_data_file =
+        std::ranges::any_of(sources, [&](const fs::path& file) { return !fs::equivalent(file, model_path); });
+    sources.emplace_back(model_path);
+    for (const auto& [input, file] : options.session.inputs.files) sources.push_back(file);
+    validate_outputs(sources);
+
+    analysis::Rewritten result =
+        analysis::rewrite(model, options, [&](const std::string& stage) { progress.begin(stage); });
+    result.report.model = fs::path(model_path).filename();
+    result.report.output = output_path;
+    if (!is_dry_run && !result.report.has_failed()) {
+      progress.begin("writing the model");
+      graph::save_model(result.model, output_path, had_data_file || graph::needs_data_file(result.model));
+      result.report.is_written = true;
+    }
+    return std::move(result.report);
+  }
+
+  void validate_outputs(std::span<const fs::path> sources) const {
+    outputs.validate(sources);
+    if (output_path == "-" || fs::path(output_path).extension() == ".onnxtxt")
+      throw InputError("the result is a binary file; give -o a name that ends in .onnx");
+    for (const fs::path& file : {fs::path(output_path), graph::data_file_for(output_path)}) {
+      if (!is_dry_run && (file == output_path || fs::exists(file))) Outputs{file}.validate(sources);
+      if (!outputs.json.empty() &&
+          fs::weakly_canonical(fs::absolute(outputs.json)) == fs::weakly_canonical(fs::absolute(file)))
+        throw InputError("--json and -o name the same place; give each its own");
+    }
+  }
+};
+
+void add_pass_flags(CLI::App& app, RewriteCommand& command) {
+  using passes::GroupNormForm;
+  add_choice(app, "--groupnorm", command.options.group_norm,
+             {{"portable", GroupNormForm::Portable},
+              {"contrib", GroupNormForm::Contrib},
+              {"standard", GroupNormForm::Standard}},
+             "GroupNorm's form: two kernels that load anywhere, one that needs CUDA, or GroupNormalization");
+  app.add_option("--pin", command.pins, "Fix an open dimension in the result")
+      ->option_text("NAME=8")
+      ->allow_extra_args(false);
+  std::vector<std::string> names;
+  for (const passes::PassInfo& pass : passes::list_passes()) {
+    const std::string& name = names.emplace_back(pass.name);
+    if (!pass.flag.empty())
+      app.add_flag_callback(
+          std::string(pass.flag), [&command, name] { command.switched_on.insert(name); },
+          std::string(pass.summary) + " This changes results");
+  }
+  for (const auto& [flag, list, help] : {std::tuple("--passes", &command.only, "Run only these passes"),
+                                         {"--skip", &command.skipped, "Leave these passes out"}}) {
+    app.add_option(flag, *list, help)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember(names))
+        ->option_text("A,B");
+  }
+  app.add_flag("--list-passes", command.lists_passes, "List the passes and exit");
+}
+
+}  // namespace
+
+void add_rewrite_command(CLI::App& program, Action& action) {
+  const auto command = std::make_shared<RewriteCommand>();
+  CLI::App& app = *program.add_subcommand(
+      "rewrite", "Write a verified equivalent of a model, without the CPU nodes and copies that can be avoided");
+  app.add_option("MODEL", command->model_path, "An .onnx file, or ONNX text in an .onnxtxt file")->type_name("");
+  app.add_option("-o,--output", command->output_path, "Where to write; by default MODEL's name with .opt.onnx")
+      ->option_text("FILE");
+  add_release_flags(app, command->options.session);
+  add_pass_flags(app, *command);
+  app.add_flag("--dry-run", command->is_dry_run, "Do everything but write the model");
+  app.add_flag_callback(
+      "--no-verify", [command] { command->options.verify = false; }, "Do not run or place the two models");
+  add_input_flags(*app.add_option_group("Inputs of the first verification run"), command->inputs,
+                  command->options.session);
+  app.add_option("--json", command->outputs.json, "Write the summary as JSON; - is standard output")
+      ->option_text("FILE");
+  app.callback([command, &action] { action = [command] { return command->run(); }; });
+}
 
 }  // namespace ortdiag::cli

@@ -304,6 +304,8 @@ Expr max(const Expr& a, const Expr& b) {
 
 Expr broadcast(const Expr& a, const Expr& b) {
   if (a == 1 || a == b) return b;
+  // Fixed lengths that do not fit come from default sizes that the model would reject.
+  if (b != 1 && a.constant() && b.constant()) return max(a, b);
   if (b == 1 || a.constant()) return a;
   if (b.constant()) return b;
   if (!a.is_known_ || !b.is_known_) return Expr::unknown();

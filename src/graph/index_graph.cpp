@@ -1,24 +1,12 @@
 #include <algorithm>
 
+#include "ortdiag/graph/traits.hpp"
 #include "proto.hpp"
 
 namespace ortdiag::graph {
 namespace {
 
 std::string canonical(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
-
-std::optional<Attribute> to_attribute(const onnx::AttributeProto& proto) {
-  switch (proto.type()) {
-    case onnx::AttributeProto::INT: return proto.i();
-    case onnx::AttributeProto::FLOAT: return proto.f();
-    case onnx::AttributeProto::STRING: return proto.s();
-    case onnx::AttributeProto::INTS: return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
-    case onnx::AttributeProto::FLOATS: return std::vector<float>(proto.floats().begin(), proto.floats().end());
-    case onnx::AttributeProto::STRINGS: return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
-    case onnx::AttributeProto::TENSOR: return to_tensor(proto.t());
-    default: return std::nullopt;
-  }
-}
 
 // A Constant node's value_int, value_floats and so on.
 std::shared_ptr<onnx::TensorProto> as_tensor(const onnx::AttributeProto& value) {
@@ -72,10 +60,7 @@ class Indexer {
 
  private:
   void add_constant(const std::string& name, std::shared_ptr<const onnx::TensorProto> tensor) {
-    auto constant = std::make_shared<const Constant>(std::move(tensor), folder_);
-    std::vector<Dim> dims;
-    for (const int64_t length : constant->shape()) dims.push_back({length, ""});
-    graph_.values[name] = {ValueKind::Tensor, constant->dtype(), std::move(dims), constant, true};
+    graph_.values[name] = value_holding(std::make_shared<const Constant>(std::move(tensor), folder_));
   }
 
   void add_graph(const onnx::GraphProto& proto, std::optional<NodeId> parent, size_t branch) {

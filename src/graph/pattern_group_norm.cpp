@@ -83,7 +83,7 @@ class GroupNormMatch {
 
   bool serves_only_this(const std::string& tensor) const {
     return !m_.graph.is_output(tensor) && std::ranges::all_of(m_.graph.uses(tensor), [&](const Use& use) {
-      return std::ranges::count(norm_.nodes, use.node) > 0;
+      return std::ranges::count(norm_.nodes, use.node) > 0 || m_.graph.node(use.node).op.is("Shape");
     });
   }
 

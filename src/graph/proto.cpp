@@ -60,6 +60,19 @@ std::optional<Tensor> to_tensor(const onnx::TensorProto& proto) {
   return tensor;
 }
 
+std::optional<Attribute> to_attribute(const onnx::AttributeProto& proto) {
+  switch (proto.type()) {
+    case onnx::AttributeProto::INT: return proto.i();
+    case onnx::AttributeProto::FLOAT: return proto.f();
+    case onnx::AttributeProto::STRING: return proto.s();
+    case onnx::AttributeProto::INTS: return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
+    case onnx::AttributeProto::FLOATS: return std::vector<float>(proto.floats().begin(), proto.floats().end());
+    case onnx::AttributeProto::STRINGS: return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+    case onnx::AttributeProto::TENSOR: return to_tensor(proto.t());
+    default: return std::nullopt;
+  }
+}
+
 onnx::TensorProto to_proto(const Tensor& tensor) {
   onnx::TensorProto proto;
   proto.set_data_type(static_cast<int>(tensor.dtype));

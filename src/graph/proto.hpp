@@ -11,6 +11,8 @@ namespace ortdiag::graph {
 
 // Empty for strings, external data, and data that does not match the shape.
 std::optional<Tensor> to_tensor(const onnx::TensorProto& proto);
+// Empty for graphs, types, and tensors that to_tensor() does not take.
+std::optional<Attribute> to_attribute(const onnx::AttributeProto& proto);
 onnx::TensorProto to_proto(const Tensor& tensor);
 // Its operation and arguments; no name and no subgraph.
 onnx::NodeProto to_proto(const Node& node);
@@ -18,6 +20,9 @@ onnx::AttributeProto to_proto(const std::string& name, const Attribute& attribut
 
 // The first that is not omitted; the op type if there is none.
 std::string first_output(const onnx::NodeProto& node);
+
+// Shape inference and constant folding read small tensors, and expect them inline. Others stay in their files.
+constexpr size_t kSmallestReferencedTensor = size_t{64} << 10U;
 
 struct ExternalData {
   std::string location;

@@ -19,9 +19,6 @@ using namespace std::string_view_literals;
 using onnx::TensorProto;
 using Wire = google::protobuf::internal::WireFormatLite;
 
-// Shape inference and constant folding read small tensors, and expect them inline.
-constexpr size_t kSmallestReferencedTensor = size_t{64} << 10U;
-
 // Merges all of `bytes` into `message` but for some fields, whose occurrences go to `take`.
 bool parse_around(std::string_view bytes, google::protobuf::MessageLite& message, std::initializer_list<int> fields,
                   const std::function<bool(int field, std::string_view)>& take) {
@@ -60,10 +57,11 @@ class BinaryReader {
   bool read_graph(std::string_view bytes, onnx::GraphProto& graph, int depth) {
     check_nesting(depth);
     constexpr int kNode = onnx::GraphProto::kNodeFieldNumber;
-    return parse_around(
-        bytes, graph, {kNode, onnx::GraphProto::kInitializerFieldNumber}, [&](int field, std::string_view part) {
-          return field == kNode ? read_node(part, *graph.add_node(), depth) : read_tensor(part, *graph.add_initializer());
-        });
+    return parse_around(bytes, graph, {kNode, onnx::GraphProto::kInitializerFieldNumber},
+                        [&](int field, std::string_view part) {
+                          return field == kNode ? read_node(part, *graph.add_node(), depth)
+                                                : read_tensor(part, *graph.add_initializer());
+                        });
   }
 
   bool read_node(std::string_view bytes, onnx::NodeProto& node, int depth) {
@@ -98,7 +96,8 @@ class BinaryReader {
       return false;
     }
     // Packed floats lie in the file just as raw ones do.
-    if (pieces.size() != 1 || pieces[0].second.size() < kSmallestReferencedTensor || tensor.float_data_size() > 0 || find_external_data(tensor) ||
+    if (pieces.size() != 1 || pieces[0].second.size() < kSmallestReferencedTensor || tensor.float_data_size() > 0 ||
+        find_external_data(tensor) ||
         (pieces[0].first == TensorProto::kFloatDataFieldNumber && tensor.data_type() != TensorProto::FLOAT)) {
       return tensor.ParseFromString(bytes);
     }
@@ -129,7 +128,11 @@ std::string_view identify(std::string_view bytes) {
   if (has(0, "GGUF")) return "is a GGUF file, for llama.cpp; export the original model to ONNX";
   if (has(0, "ftrt") || has(0, "ptrt")) return "is a TensorRT engine; give the .onnx file that it was built from";
   if (has(0, "\x93NUMPY")) return "is a NumPy array, not a model; give it with --input";
-  if (has(0, "\x1F\x8B") || has(0, "\x28\xB5\x2F\xFD") || has(0, "\xFD" "7zXZ") || has(0, "BZh") || has(257, "ustar"))
+  if (has(0, "\x1F\x8B") || has(0, "\x28\xB5\x2F\xFD") ||
+      has(0,
+          "\xFD"
+          "7zXZ") ||
+      has(0, "BZh") || has(257, "ustar"))
     return "is an archive or is compressed; unpack it first";
   if (bytes.substr(0, 200).find("ir_version") != std::string_view::npos && has(first_word, "<"))
     return "is ONNX text; give it a name that ends in .onnxtxt";

@@ -128,7 +128,7 @@ void where(Inference& n) {
   n.out().elements = std::move(chosen);
 }
 
-Rule reduction(OnIntegers on_integers = nullptr) {
+Rule reduction(OnIntegers on_integers = nullptr, OnNumbers on_numbers = nullptr) {
   return [=](Inference& n) {
     const Exprs& shape = n.shape();
     const std::vector<size_t> axes = n.axes(1, shape.size()).value_or(std::vector<size_t>());
@@ -138,11 +138,12 @@ Rule reduction(OnIntegers on_integers = nullptr) {
       const bool is_reduced = reduces_all || std::ranges::count(axes, axis) > 0;
       if (!is_reduced || n.op.integer("keepdims", 1) != 0) reduced.push_back(is_reduced ? 1 : shape[axis]);
     }
-    const std::optional<Exprs> values = n.in(0).integers();
-    if (on_integers && values && !values->empty() && product(reduced) == 1) {
-      n.out().elements = {
-          stored({std::accumulate(values->begin() + 1, values->end(), values->front(), on_integers)}, n.out().dtype)};
-    }
+    const std::optional<std::vector<Element>>& values = n.in(0).elements;
+    if (!on_integers || !values || values->empty() || product(reduced) != 1) return;
+    n.out().elements = {
+        std::accumulate(values->begin() + 1, values->end(), values->front(), [&](const Element& a, const Element& b) {
+          return stored(combine(n, a, b, on_integers, on_numbers), n.out().dtype);
+        })};
   };
 }
 
@@ -150,6 +151,8 @@ Expr sum(const Expr& a, const Expr& b) { return a + b; }
 Expr times(const Expr& a, const Expr& b) { return a * b; }
 Expr lesser(const Expr& a, const Expr& b) { return min(a, b); }
 Expr greater(const Expr& a, const Expr& b) { return max(a, b); }
+double lesser_number(double a, double b) { return a < b || std::isnan(a) ? a : b; }
+double greater_number(double a, double b) { return a > b || std::isnan(a) ? a : b; }
 
 void add_binary_rules(Rules& rules) {
   rules["Add"] = rules["Sum"] = elementwise(sum, [](double a, double b) { return a + b; });
@@ -160,8 +163,8 @@ void add_binary_rules(Rules& rules) {
   rules["Mod"] = elementwise([](const Expr& a, const Expr& b) {
     return a.least() >= 0 && b.least() >= 0 ? a - floor_div(a, b) * b : Expr::unknown();
   });
-  rules["Min"] = elementwise(lesser, [](double a, double b) { return a < b || std::isnan(a) ? a : b; });
-  rules["Max"] = rules["Or"] = elementwise(greater, [](double a, double b) { return a > b || std::isnan(a) ? a : b; });
+  rules["Min"] = elementwise(lesser, lesser_number);
+  rules["Max"] = rules["Or"] = elementwise(greater, greater_number);
   for (const char* type : {"Pow", "Mean", "Xor", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor"})
     rules[type] = elementwise();
 
@@ -197,8 +200,8 @@ void add_arithmetic_rules(Rules& rules) {
 
   rules["ReduceSum"] = reduction(sum);
   rules["ReduceProd"] = reduction(times);
-  rules["ReduceMin"] = reduction(lesser);
-  rules["ReduceMax"] = reduction(greater);
+  rules["ReduceMin"] = reduction(lesser, lesser_number);
+  rules["ReduceMax"] = reduction(greater, greater_number);
   for (const char* type : {"ReduceMean", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"})
     rules[type] = reduction();
 }

@@ -24,7 +24,7 @@ double length(const TensorView& tensor, int64_t axis) {
 
 double multiply_adds(const Operation& op, Views in, const TensorView& out) {
   const TensorView& x = in[0];
-  const TensorView& w = in[1];
+  const TensorView& w = in[op.type.starts_with("QLinear") && in.size() > 3 ? 3 : 1];
   if (op.type == "ConvTranspose") return elements(x) * elements(w) / length(w, 0);
   if (is_convolution(op)) return elements(out) * elements(w) / length(w, 0);
   if (op.type == "MatMulNBits") return elements(out) * static_cast<double>(op.integer("K"));
@@ -33,6 +33,11 @@ double multiply_adds(const Operation& op, Views in, const TensorView& out) {
     return (elements(x) + elements(out)) * (length(w, -2) + past);
   }
   if (op.type == "Attention") return elements(x) * length(w, 1) + 2 * elements(out) * length(x, 1);
+  if (op.type.ends_with("Attention")) {
+    const size_t cache = op.type == "GroupQueryAttention" ? 3 : 6;
+    const double past = in.size() > cache && in[cache] ? length(in[cache], -2) : 0;
+    return 2 * elements(out) * (length(w ? w : x, 1) + past);
+  }
   if (op.type == "LSTM" || op.type == "GRU" || op.type == "RNN") {
     return length(x, 0) * length(x, 1) * (elements(w) + (in.size() > 2 ? elements(in[2]) : 0));
   }
@@ -54,12 +59,26 @@ double flops_per_element(const Operation& op) {
 }  // namespace
 
 bool is_convolution(const Operation& op) {
-  return op.type == "Conv" || op.type == "ConvTranspose" || op.type == "FusedConv" || op.type == "ConvInteger";
+  return op.type == "Conv" || op.type == "ConvTranspose" || op.type == "FusedConv" || op.type == "ConvInteger" ||
+         op.type == "QLinearConv";
 }
 
 bool is_matrix_product(const Operation& op) {
-  static const std::set<std::string_view> kProducts{
-      "Gemm", "FusedGemm", "MatMul", "FusedMatMul", "MatMulInteger", "MatMulNBits", "Attention", "LSTM", "GRU", "RNN"};
+  static const std::set<std::string_view> kProducts{"Gemm",
+                                                    "FusedGemm",
+                                                    "MatMul",
+                                                    "FusedMatMul",
+                                                    "MatMulInteger",
+                                                    "MatMulNBits",
+                                                    "Attention",
+                                                    "LSTM",
+                                                    "GRU",
+                                                    "RNN",
+                                                    "QLinearMatMul",
+                                                    "MatMulIntegerToFloat",
+                                                    "DynamicQuantizeMatMul",
+                                                    "MultiHeadAttention",
+                                                    "GroupQueryAttention"};
   return kProducts.contains(op.type);
 }
 

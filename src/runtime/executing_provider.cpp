@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "node_range.hpp"
 #include "ortdiag/backend/views.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/runtime/libraries.hpp"
@@ -30,6 +31,12 @@ void blame(const graph::Node& node, Body body) {
   } catch (const EnvironmentError& error) {
     throw EnvironmentError(named(error));
   }
+}
+
+std::string label_for(const graph::Node& node) {
+  return fmt::format("{} ({})",
+                     graph::user_name(placement::is_memcpy(node.op) ? placement::copied_tensor(node) : node.name),
+                     node.op.type);
 }
 
 // Scan's helper transposes outside any node, into a tensor that already exists.
@@ -77,6 +84,7 @@ struct ExecutingProvider::NodeKernel : OrtKernelImpl {
   static OrtStatus* compute(OrtKernelImpl* self, OrtKernelContext* context) noexcept {
     auto& kernel = *static_cast<NodeKernel*>(self);
     return kernel.provider.guard([&] {
+      const NodeRange range(kernel.label);
       kernel.invocation.bind(context);
       kernel.is_memcpy ? kernel.provider.run_memcpy(kernel) : kernel.provider.run_node(kernel);
     });
@@ -85,6 +93,7 @@ struct ExecutingProvider::NodeKernel : OrtKernelImpl {
   ExecutingProvider& provider;
   std::optional<graph::NodeId> id;  // Empty for a Memcpy that only our own detours need.
   TypedOperation op;
+  std::string label = id ? label_for(provider.placement_.graph().node(*id)) : op.type;
   bool is_memcpy = placement::is_memcpy(op);
   OrtInvocation invocation{op, provider.backend_};
   std::unique_ptr<backend::Kernel> on_backend;

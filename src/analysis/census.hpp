@@ -1,0 +1,28 @@
+// What a model leaves on the CPU and what it copies, for the table that `rewrite` prints.
+#pragma once
+#include "ortdiag/placement/placement.hpp"
+#include "ortdiag/report/rewrite_report.hpp"
+
+namespace ortdiag::analysis {
+
+struct Standing {
+  struct CpuNode {
+    std::string name;
+    placement::Fallback fallback;
+  };
+  struct Copy {
+    bool to_device;
+    std::vector<std::string> readers;
+  };
+
+  report::Census census;
+  std::vector<CpuNode> cpu_nodes;
+  std::vector<Copy> unexplained_copies;  // Those that no costly CPU node is beside.
+};
+
+using InputShapes = std::map<std::string, Shape>;
+// As ONNX Runtime places it at its default level. Throws InputError if it refuses the model.
+Standing place_and_count(const graph::Model& model, const placement::Release& release, const InputShapes& inputs);
+Standing predict_and_count(const graph::Graph& graph, const placement::Release& release, const InputShapes& inputs);
+
+}  // namespace ortdiag::analysis

@@ -1,0 +1,34 @@
+#pragma once
+#include "ortdiag/analysis/rewrite.hpp"
+
+namespace ortdiag::analysis {
+
+// Runs a model with the optimizers off on seeded inputs of several sizes, and holds other models to its outputs.
+class Verifier {
+ public:
+  // `inputs` is the graph whose inputs the rewritten models have, which may be more fixed than the original's.
+  Verifier(const graph::Model& original, const graph::Graph& inputs, const runtime::InputRequest& request);
+
+  // Its status is CannotRun if no inputs suit the original.
+  report::Verification check_original() const;
+  // `allowance` is the difference to accept where it is more than rounding explains.
+  report::Verification check(const graph::Model& candidate, double allowance = 0);
+  // The open dimensions that the original ran at only one length of.
+  std::vector<std::string> untested_dims() const;
+
+ private:
+  struct Trial {
+    runtime::Inputs inputs;
+    std::vector<Tensor> expected;
+    std::vector<Tensor> expected_node_by_node;
+  };
+
+  void add_trial(const graph::Graph& inputs, const runtime::InputRequest& request, int default_size);
+  void compare(Trial& trial, const graph::Model& candidate, double allowance, report::Verification& result) const;
+
+  graph::Model original_;
+  std::vector<Trial> trials_;
+  std::string first_failure_;
+};
+
+}  // namespace ortdiag::analysis

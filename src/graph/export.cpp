@@ -1,0 +1,247 @@
+#include "ortdiag/graph/export.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "ortdiag/graph/shapes.hpp"
+#include "proto.hpp"
+#include "unique_names.hpp"
+
+namespace ortdiag::graph {
+namespace {
+
+// The subgraphs around a node, outermost first.
+using Scope = std::vector<std::pair<NodeId, size_t>>;
+
+// Names stay unique across subgraphs, since a node that left one could otherwise clash with another's.
+std::string tensor_name(std::string name) {
+  for (size_t at = name.find(kRenameMark); at != std::string::npos; at = name.find(kRenameMark, at))
+    name.replace(at, kRenameMark.size(), "__");
+  return name;
+}
+
+onnx::GraphProto without_contents(const onnx::GraphProto& source) {
+  onnx::GraphProto graph;
+  graph.set_name(source.name());
+  if (source.has_doc_string()) graph.set_doc_string(source.doc_string());
+  *graph.mutable_metadata_props() = source.metadata_props();
+  *graph.mutable_quantization_annotation() = source.quantization_annotation();
+  *graph.mutable_input() = source.input();
+  *graph.mutable_output() = source.output();
+  for (auto* values : {graph.mutable_input(), graph.mutable_output()}) {
+    for (onnx::ValueInfoProto& value : *values) value.set_name(tensor_name(value.name()));
+  }
+  return graph;
+}
+
+void describe(onnx::ValueInfoProto& value, const std::string& name, DType dtype, const std::optional<Exprs>& shape) {
+  value.set_name(tensor_name(name));
+  onnx::TypeProto::Tensor& type = *value.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(static_cast<int>(dtype));
+  if (!shape) return;
+  type.mutable_shape();
+  for (const Expr& length : *shape) {
+    onnx::TensorShapeProto::Dimension& dim = *type.mutable_shape()->add_dim();
+    if (const auto fixed = length.constant()) {
+      dim.set_dim_value(*fixed);
+    } else if (const std::string text = length.text(); text.find('?') == std::string::npos) {
+      dim.set_dim_param(text);
+    }
+  }
+}
+
+class Exporter {
+ public:
+  Exporter(const Model& original, const Graph& graph)
+      : source_(original.proto()), graph_(graph), shapes_(infer_shapes(graph)) {}
+
+  std::shared_ptr<onnx::ModelProto> write(const ExportOptions& options) {
+    auto model = std::make_shared<onnx::ModelProto>();
+    write_header(*model, options);
+    onnx::GraphProto& main = *model->mutable_graph() = without_contents(source_.graph());
+    for (const onnx::ValueInfoProto& input : source_.graph().input()) {
+      if (const Value* value = graph_.value(input.name()); value && value->is_overridable) note_use(input.name(), {});
+    }
+    write_nodes(main, 0, graph_.nodes().size(), {}, graph_.outputs);
+    write_constants(main);
+    write_value_info(main);
+    if (options.has_pinned_inputs) fix_lengths(main);
+    return model;
+  }
+
+ private:
+  // Up to IR 3, an initializer must be listed as an input too.
+  bool lists_initializers() const { return source_.ir_version() <= onnx::IR_VERSION_2017_11_3; }
+
+  void write_header(onnx::ModelProto& model, const ExportOptions& options) const {
+    model.set_ir_version(std::min<int64_t>(source_.ir_version(), options.newest_ir_version));
+    if (source_.has_producer_name()) model.set_producer_name(source_.producer_name());
+    if (source_.has_producer_version()) model.set_producer_version(source_.producer_version());
+    if (source_.has_domain()) model.set_domain(source_.domain());
+    if (source_.has_model_version()) model.set_model_version(source_.model_version());
+    if (source_.has_doc_string()) model.set_doc_string(source_.doc_string());
+    *model.mutable_metadata_props() = source_.metadata_props();
+    *model.mutable_functions() = source_.functions();
+    *model.mutable_configuration() = source_.configuration();
+    for (const auto& [domain, version] : graph_.opsets) {
+      onnx::OperatorSetIdProto& opset = *model.add_opset_import();
+      opset.set_domain(domain);
+      opset.set_version(version);
+    }
+  }
+
+  // A constant lives in the innermost graph that holds all its readers.
+  void note_use(const std::string& tensor, const Scope& scope) {
+    const Value* value = graph_.value(tensor);
+    if (!value || !value->is_initializer) return;
+    const auto [entry, is_new] = homes_.try_emplace(tensor, scope);
+    if (is_new) constants_.push_back(tensor);
+    Scope& home = entry->second;
+    home.erase(std::ranges::mismatch(home, scope).in1, home.end());
+  }
+
+  void write_nodes(onnx::GraphProto& proto, NodeId begin, NodeId end, const Scope& scope,
+                   const std::vector<std::string>& outputs) {
+    graphs_[scope] = &proto;
+    std::unordered_set<std::string> names;
+    for (NodeId id = begin; id < end; id = graph_.end_of(id)) {
+      const Node& node = graph_.node(id);
+      if (!scope.empty() && node.branch != scope.back().second) continue;
+      onnx::NodeProto& written = *proto.add_node() = to_proto(node);
+      // ONNX Runtime refuses two nodes of one name in a graph.
+      std::string name = user_name(node.name);
+      for (size_t suffix = id; !names.insert(name).second; ++suffix)
+        name = user_name(node.name) + "_" + std::to_string(suffix);
+      written.set_name(name);
+      for (const std::string& input : node.inputs) note_use(input, scope);
+      for (auto* arguments : {written.mutable_input(), written.mutable_output()}) {
+        for (std::string& argument : *arguments) argument = tensor_name(std::move(argument));
+      }
+      if (node.source) carry_over(written, id, scope);
+    }
+    for (const std::string& output : outputs) note_use(output, scope);
+  }
+
+  // What the index does not hold.
+  void carry_over(onnx::NodeProto& written, NodeId id, Scope scope) {
+    const Node& node = graph_.node(id);
+    if (node.source->has_doc_string()) written.set_doc_string(node.source->doc_string());
+    if (node.source->has_overload()) written.set_overload(node.source->overload());
+    *written.mutable_metadata_props() = node.source->metadata_props();
+    *written.mutable_device_configurations() = node.source->device_configurations();
+    scope.emplace_back(id, 0);
+    for (const onnx::AttributeProto& attribute : node.source->attribute()) {
+      if (attribute.has_g()) {
+        onnx::AttributeProto& holder = *written.add_attribute();
+        holder.set_name(attribute.name());
+        holder.set_type(onnx::AttributeProto::GRAPH);
+        write_nodes(*holder.mutable_g() = without_contents(attribute.g()), id + 1, graph_.end_of(id), scope,
+                    node.subgraphs[scope.back().second].outputs);
+        ++scope.back().second;
+        for (const onnx::SparseTensorProto& sparse : attribute.g().sparse_initializer())
+          sparse_[sparse.values().name()] = &sparse;
+      } else if (!node.op.has(attribute.name()) && !to_attribute(attribute)) {
+        *written.add_attribute() = attribute;
+      }
+    }
+  }
+
+  void write_constant(const std::string& name, const Constant& constant, onnx::GraphProto& main) {
+    onnx::TensorProto tensor = constant.source() ? *constant.source() : to_proto(*constant.read());
+    tensor.set_name(tensor_name(name));
+    const Scope& home = homes_.at(name);
+    if (home.empty() || !graph_.is_output(name)) {
+      // Only the main graph's weights can be streamed to a file.
+      const bool stays_inside = constant.bytes() < kSmallestReferencedTensor && !lists_initializers();
+      *(stays_inside ? *graphs_.at(home) : main).add_initializer() = std::move(tensor);
+      return;
+    }
+    onnx::NodeProto& node = *graphs_.at(home)->add_node();
+    node.set_op_type("Constant");
+    node.add_output(tensor.name());
+    *node.add_attribute() = to_proto("value", Tensor());
+    *node.mutable_attribute(0)->mutable_t() = std::move(tensor);
+    auto& nodes = *graphs_.at(home)->mutable_node();
+    std::rotate(nodes.pointer_begin(), nodes.pointer_end() - 1, nodes.pointer_end());
+  }
+
+  void write_constants(onnx::GraphProto& main) {
+    for (const onnx::SparseTensorProto& sparse : source_.graph().sparse_initializer())
+      sparse_[sparse.values().name()] = &sparse;
+    for (const std::string& name : constants_) {
+      if (const auto& constant = graph_.value(name)->constant) {
+        write_constant(name, *constant, main);
+      } else {
+        (*graphs_.at(homes_.at(name))->add_sparse_initializer() = *sparse_.at(name))
+            .mutable_values()
+            ->set_name(tensor_name(name));
+      }
+    }
+    if (!lists_initializers()) return;
+    std::unordered_set<std::string> listed;
+    google::protobuf::erase_if(*main.mutable_input(), [&](const onnx::ValueInfoProto& input) {
+      listed.insert(input.name());
+      return !homes_.contains(input.name()) && std::ranges::count(graph_.inputs, input.name()) == 0;
+    });
+    for (const onnx::TensorProto& tensor : main.initializer()) {
+      if (!listed.contains(tensor.name()))
+        describe(*main.add_input(), tensor.name(), dtype_from_onnx(tensor.data_type()),
+                 Exprs(tensor.dims().begin(), tensor.dims().end()));
+    }
+  }
+
+  // The model's own may be stale. ONNX Runtime's fusions need shapes, and a custom operator's results need types.
+  void write_value_info(onnx::GraphProto& main) const {
+    // ONNX's inference counts one window more than ONNX Runtime makes, and its checker would then reject ours.
+    const bool with_shapes =
+        std::ranges::none_of(graph_.nodes(), [](const Node& node) { return node.op.integer("ceil_mode") != 0; });
+    for (const Node& node : graph_.nodes()) {
+      if (node.parent && node.op.domain.empty()) continue;
+      onnx::GraphProto& proto = node.parent ? *graphs_.at(scope_of(node)) : main;
+      for (const std::string& output : node.outputs) {
+        const Inferred& value = shapes_.of(output);
+        if (value.kind != ValueKind::Tensor || value.is_optional || value.dtype == DType::Undefined ||
+            graph_.is_output(output))
+          continue;
+        describe(*proto.add_value_info(), output, value.dtype,
+                 with_shapes && !node.parent && !node.has_subgraphs() ? value.shape : std::nullopt);
+      }
+    }
+  }
+
+  Scope scope_of(const Node& node) const {
+    if (!node.parent) return {};
+    Scope scope = scope_of(graph_.node(*node.parent));
+    scope.emplace_back(*node.parent, node.branch);
+    return scope;
+  }
+
+  void fix_lengths(onnx::GraphProto& main) const {
+    for (auto* values : {main.mutable_input(), main.mutable_output()}) {
+      for (onnx::ValueInfoProto& value : *values) {
+        const std::optional<Exprs>& shape = shapes_.of(value.name()).shape;
+        if (!shape || shape->empty() || value.type().tensor_type().shape().dim_size() != std::ssize(*shape)) continue;
+        for (int axis = 0; axis < std::ssize(*shape); ++axis) {
+          if (const auto fixed = (*shape)[axis].constant())
+            value.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(axis)->set_dim_value(*fixed);
+        }
+      }
+    }
+  }
+
+  const onnx::ModelProto& source_;
+  const Graph& graph_;
+  Shapes shapes_;
+  std::map<Scope, onnx::GraphProto*> graphs_;
+  std::vector<std::string> constants_;  // In the order of first use.
+  std::unordered_map<std::string, Scope> homes_;
+  std::unordered_map<std::string, const onnx::SparseTensorProto*> sparse_;
+};
+
+}  // namespace
+
+Model export_model(const Model& original, const Graph& edited, const ExportOptions& options) {
+  return {Exporter(original, edited).write(options), original.folder()};
+}
+
+}  // namespace ortdiag::graph

@@ -1,0 +1,27 @@
+#include "ortdiag/graph/traits.hpp"
+
+#include <algorithm>
+
+#include "proto.hpp"
+
+namespace ortdiag::graph {
+
+bool draws_random_numbers(const Operation& op) {
+  return op.domain.empty() &&
+         (op.type.starts_with("Random") || op.type == "Bernoulli" || op.type == "Multinomial" || op.type == "Dropout");
+}
+
+bool is_described_whole(const Node& node) {
+  return !node.source || std::ranges::all_of(node.source->attribute(), [&](const onnx::AttributeProto& attribute) {
+    return node.op.has(attribute.name()) || attribute.has_g() || to_attribute(attribute);
+  });
+}
+
+Value value_holding(std::shared_ptr<const Constant> constant) {
+  std::vector<Dim> dims;
+  for (const int64_t length : constant->shape()) dims.push_back({length, ""});
+  const DType dtype = constant->dtype();
+  return {ValueKind::Tensor, dtype, std::move(dims), std::move(constant), true};
+}
+
+}  // namespace ortdiag::graph

@@ -1,0 +1,168 @@
+// A Loop that takes sample i of a batch, works on it and stacks the results, as tf.map_fn exports, becomes the same
+// operators on the whole batch. That ends a wait for the GPU and a set of launches per sample.
+#include <algorithm>
+#include <numeric>
+
+#include "pass.hpp"
+
+namespace ortdiag::passes {
+namespace {
+
+class LoopBatcher {
+ public:
+  LoopBatcher(const Context& c, const Node& loop)
+      : c_(c), loop_(loop), body_(loop.subgraphs.at(0)), patch_(c.patch(loop)) {}
+
+  Rewrite batch() {
+    const size_t carried = body_.inputs.size() - 2;
+    if (!find_counters(carried) || !runs_every_trip()) return NoMatch{};
+    varying_.insert(body_.inputs.begin(), body_.inputs.end());
+    for (const NodeId id : nodes_of(c_.graph, c_.id_of(loop_), 0)) {
+      const Node& node = c_.graph.node(id);
+      if (is_pure(node) &&
+          std::ranges::none_of(node.inputs, [&](const std::string& input) { return varying_.contains(input); })) {
+        patch_.hoist(id);
+        continue;
+      }
+      varying_.insert(node.outputs.begin(), node.outputs.end());
+      if (const auto whole = node.outputs.size() == 1 && is_pure(node) ? on_batch(node) : std::nullopt)
+        batched_[node.output()] = *whole;
+    }
+    if (batched_.empty()) return NoMatch{};
+    std::vector<std::string> results(loop_.inputs.begin() + 2,
+                                     loop_.inputs.end());  // The counters, which nothing reads.
+    for (size_t i = carried; i < loop_.outputs.size(); ++i) {
+      const auto whole = batched_.find(body_.outputs.at(i + 1));
+      if (whole == batched_.end()) return Declined{"its body does something that has no batched form here"};
+      results.push_back(whole->second);
+    }
+    return patch_.gives(results);
+  }
+
+ private:
+  bool is_next_count(const std::string& tensor) const {
+    const Node* add = c_.made_by(tensor, "Add");
+    return add && ((is_count(add->input(0)) && c_.number(add->input(1)) == 1.0) ||
+                   (is_count(add->input(1)) && c_.number(add->input(0)) == 1.0));
+  }
+
+  bool is_count(const std::string& tensor) const {
+    const Node* cast = c_.made_by(tensor, "Cast");
+    const bool is_wide = c_.dtype(tensor) == DType::Int32 || c_.dtype(tensor) == DType::Int64;
+    return is_wide && counters_.contains(cast ? cast->input(0) : tensor);
+  }
+
+  // Each carried value must count the trips from 0.
+  bool find_counters(size_t carried) {
+    counters_.insert(body_.inputs[0]);
+    for (size_t i = 0; i < carried; ++i) {
+      if (c_.number(loop_.input(i + 2)) != 0.0 || !c_.graph.uses(loop_.output(i)).empty() ||
+          c_.graph.is_output(loop_.output(i)))
+        return false;
+      counters_.insert(body_.inputs[i + 2]);
+    }
+    return std::ranges::all_of(std::span(body_.outputs).subspan(1, carried),
+                               [&](const std::string& output) { return is_next_count(output); });
+  }
+
+  bool runs_every_trip() {
+    const graph::TripCount& count = c_.shapes.trip_counts.at(c_.id_of(loop_));
+    trips_ = count.most;
+    if (count.is_exact) return !trips_.may_be_zero();
+    const Node* test = c_.made_by(body_.outputs[0], "Less");
+    const std::optional<Exprs> limit = test ? c_.shapes.of(test->input(1)).integers() : std::nullopt;
+    if (!limit || limit->size() != 1 || !is_next_count(test->input(0)) || c_.number(loop_.input(1)) != 1.0)
+      return false;
+    trips_ = loop_.input(0).empty() || trips_.least() >= INT32_MAX ? limit->front() : min(trips_, limit->front());
+    return !trips_.may_be_zero();
+  }
+
+  // An axis of one sample, as an axis of the batch.
+  static Shape shifted(Shape axes) {
+    for (int64_t& axis : axes) axis += axis >= 0 ? 1 : 0;
+    return axes;
+  }
+
+  std::optional<std::string> on_batch(const Node& node) {
+    if (node.op.is("Gather") && is_count(node.input(1))) {
+      const std::optional<Exprs>& data = c_.shape(node.input(0));
+      const bool takes_sample = data && !data->empty() && data->front() == trips_ && node.op.integer("axis") == 0 &&
+                                c_.shape(node.input(1)) == Exprs();
+      return takes_sample && !varying_.contains(node.input(0)) ? std::optional(node.input(0)) : std::nullopt;
+    }
+    const std::optional<Exprs>& result = c_.shape(node.output());
+    Node whole = node;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const auto batched = batched_.find(node.inputs[i]);
+      if (batched == batched_.end() && (varying_.contains(node.inputs[i]) || node.op.is("Concat"))) return std::nullopt;
+      if (batched == batched_.end()) continue;
+      const std::optional<Exprs>& shape = c_.shape(node.inputs[i]);
+      if (!result || !shape || (i > 0 && !is_elementwise(node.op) && !node.op.is("Concat"))) return std::nullopt;
+      if (node.op.is("Clip") && i > 0) return std::nullopt;
+      whole.inputs[i] = batched->second;
+      if (!is_elementwise(node.op) || shape->size() == result->size()) continue;
+      // Broadcasting lines up the last axes, and would put this batch axis against another.
+      Shape added(result->size() - shape->size());
+      std::iota(added.begin(), added.end(), 1);
+      whole.inputs[i] = patch_.with_axes("Unsqueeze", batched->second, added);
+    }
+    if (node.op.type.starts_with("Reduce") || node.op.is("Squeeze") || node.op.is("Unsqueeze"))
+      return with_shifted_axes(node, whole.input(0));
+    if (!is_elementwise(node.op) && !shift_arguments(node, whole)) return std::nullopt;
+    return patch_.add(whole.op, whole.inputs, 1)[0];
+  }
+
+  std::optional<std::string> with_shifted_axes(const Node& node, const std::string& x) {
+    std::optional<Shape> axes = c_.list(node, "axes", 1);
+    if (axes && axes->empty() && node.op.type.starts_with("Reduce") && node.op.integer("noop_with_empty_axes") == 0) {
+      axes->resize(c_.shape(node.input(0))->size());
+      std::iota(axes->begin(), axes->end(), 0);
+    }
+    if (!axes || axes->empty()) return std::nullopt;
+    return patch_.with_axes(node.op.type, x, shifted(*axes), node.op.attributes);
+  }
+
+  bool shift_arguments(const Node& node, Node& whole) {
+    const Operation& op = node.op;
+    if (op.is("MatMul")) return c_.shape(node.input(1)).value_or(Exprs()).size() == 2;
+    const bool is_softmax = (op.is("Softmax") || op.is("LogSoftmax")) && op.opset >= 13;
+    if (op.is("Concat") || op.is("Gather") || op.is("ArgMax") || op.is("ArgMin") || is_softmax) {
+      whole.op.attributes["axis"] = shifted({op.integer("axis", is_softmax ? -1 : 0)})[0];
+      return true;
+    }
+    const auto in_front = [](Shape values) { return values.insert(values.begin(), 0), values; };
+    if (op.is("Transpose") && op.has("perm")) {
+      whole.op.attributes["perm"] = in_front(shifted(op.integers("perm")));
+      return true;
+    }
+    if (const auto target =
+            op.is("Reshape") && op.integer("allowzero") == 0 ? c_.list(node, "shape", 1) : std::nullopt) {
+      whole.inputs[1] = patch_.integers(in_front(*target));
+      return true;
+    }
+    const Shape axes = op.is("Slice") && op.opset >= 10 ? c_.list(node, "axes", 3).value_or(Shape()) : Shape();
+    if (axes.empty()) return false;
+    const Shape moved = shifted(axes);
+    whole.inputs[3] = patch_.constant(c_.dtype(node.input(3)), {std::ssize(moved)}, {moved.begin(), moved.end()});
+    return true;
+  }
+
+  const Context& c_;
+  const Node& loop_;
+  const graph::Subgraph& body_;
+  Patch patch_;
+  Expr trips_;
+  std::set<std::string> counters_;
+  std::set<std::string> varying_;               // What differs from trip to trip.
+  std::map<std::string, std::string> batched_;  // For some of those, the tensor that holds all trips' values.
+};
+
+}  // namespace
+
+Rewrite batch_loop(const Context& c, const Node& node) {
+  if (!node.op.is("Loop") || node.inputs.size() < 2 || !c.shapes.trip_counts.contains(c.id_of(node))) return NoMatch{};
+  if (node.subgraphs[0].inputs.size() != node.inputs.size()) return NoMatch{};
+  return LoopBatcher(c, node).batch();
+}
+
+}  // namespace ortdiag::passes

@@ -1,0 +1,75 @@
+// Computes what is the same on every run. ONNX Runtime does so too on loading, but the other passes need the values.
+#include <algorithm>
+
+#include "pass.hpp"
+
+namespace ortdiag::passes {
+namespace {
+
+constexpr double kMostGrowth = 16 << 10;
+constexpr double kLargestOperand = 4 << 20;
+
+class Folder {
+ public:
+  explicit Folder(const Context& c) : c_(c) {}
+
+  Rewrite fold(const Node& node) {
+    // Quantized weights stay small, and TensorRT reads their scales from these nodes.
+    if (!is_pure(node) || node.op.type.ends_with("uantizeLinear") || !is_worth_folding(node)) return NoMatch{};
+    std::vector<const Tensor*> inputs;
+    for (const std::string& input : node.inputs) {
+      if (!inputs.emplace_back(input.empty() ? nullptr : find(input)->read()) && !input.empty()) return NoMatch{};
+    }
+    std::optional<std::vector<Tensor>> outputs = c_.options.evaluate(c_.shapes.typed(node), inputs);
+    if (!outputs) return NoMatch{};
+    Patch patch = c_.patch(node);
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i].empty()) continue;
+      const auto& [name, constant] = patch.constants.emplace_back(
+          node.outputs[i], std::make_shared<const graph::Constant>(std::move((*outputs)[i])));
+      folded_[name] = constant.get();
+    }
+    return patch;
+  }
+
+ private:
+  const graph::Constant* find(const std::string& tensor) const {
+    const auto found = folded_.find(tensor);
+    return found == folded_.end() ? c_.graph.constant(tensor) : found->second;
+  }
+
+  bool is_worth_folding(const Node& node) const {
+    double freed = 0;
+    for (const std::string& input : node.inputs) {
+      if (input.empty()) continue;
+      const graph::Constant* constant = find(input);
+      if (!constant || !has_element_access(constant->dtype()) ||
+          static_cast<double>(constant->bytes()) > kLargestOperand)
+        return false;
+      if (c_.only_reader(input))
+        freed += static_cast<double>(constant->bytes()) / static_cast<double>(std::ranges::count(node.inputs, input));
+    }
+    double made = 0;
+    for (const std::string& output : node.outputs) {
+      if (output.empty()) continue;
+      const graph::Inferred& value = c_.shapes.of(output);
+      if (value.kind != graph::ValueKind::Tensor || value.is_optional || !has_element_access(value.dtype) ||
+          !value.shape)
+        return false;
+      made += graph::product(*value.shape).most() * bits(value.dtype) / 8;
+    }
+    return made <= freed + kMostGrowth && !node.op.is("Identity");
+  }
+
+  const Context& c_;
+  std::unordered_map<std::string, const graph::Constant*> folded_;
+};
+
+}  // namespace
+
+void fold_constants(const Context& c, Proposals& proposals) {
+  Folder folder(c);
+  for (const Node& node : c.graph.nodes()) proposals.add(c, node, folder.fold(node));
+}
+
+}  // namespace ortdiag::passes

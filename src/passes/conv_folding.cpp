@@ -1,0 +1,75 @@
+// Conv(Pad(x)) -> Conv<pads>(x), and BatchNormalization(Conv(x)) -> Conv(x) with scaled weights.
+#include <algorithm>
+#include <cmath>
+
+#include "pass.hpp"
+
+namespace ortdiag::passes {
+namespace {
+
+Rewrite fold_pad(const Context& c, const Node& conv) {
+  const Node* pad = c.made_by(conv.input(0), "Pad");
+  if (!pad || pad->op.text("mode", "constant") != "constant" || !pad->input(3).empty()) return NoMatch{};
+  const std::string auto_pad = conv.op.text("auto_pad", "NOTSET");
+  const bool fills_zero = pad->input(2).empty() ? pad->op.real("value", 0) == 0 : c.number(pad->input(2)) == 0.0;
+  const Shape added = c.list(*pad, "pads", 1).value_or(Shape());
+  const size_t rank = added.size() / 2;
+  if (!fills_zero || rank < 3 || std::ranges::min(added) < 0 || auto_pad.starts_with("SAME")) return NoMatch{};
+  if (added[0] + added[1] + added[rank] + added[rank + 1] > 0) return NoMatch{};
+
+  Shape pads = auto_pad == "VALID" ? Shape() : conv.op.integers("pads");
+  pads.resize(2 * (rank - 2));
+  for (size_t axis = 2; axis < rank; ++axis) {
+    pads[axis - 2] += added[axis];
+    pads[rank + axis - 4] += added[rank + axis];
+  }
+  Node edited = conv;
+  edited.inputs[0] = pad->input(0);
+  edited.op.attributes.erase("auto_pad");
+  edited.op.attributes["pads"] = pads;
+  return c.patch(conv).becomes(std::move(edited));
+}
+
+Rewrite fold_batch_norm(const Context& c, const Node& norm) {
+  const Node* conv = c.made_by(norm.input(0), "Conv");
+  const graph::Constant* weights = conv ? c.graph.constant(conv->input(1)) : nullptr;
+  if (!weights || c.next(conv, "BatchNormalization") != &norm || norm.outputs.size() > 1 ||
+      !c.only_reader(conv->input(1)))
+    return NoMatch{};
+  if (weights->shape().empty() || weights->count() == 0 || weights->dtype() == DType::Bfloat16) return NoMatch{};
+  const int64_t channels = weights->shape()[0];
+  std::vector<std::vector<double>> p;  // Scale, offset, mean, variance, and the Conv's bias.
+  for (const std::string& name : {norm.input(1), norm.input(2), norm.input(3), norm.input(4), conv->input(2)}) {
+    const Tensor* parameter = c.constant(name);
+    if (!name.empty() && (!parameter || parameter->shape != Shape{channels})) return NoMatch{};
+    p.push_back(parameter ? numbers(parameter->view()) : std::vector<double>(channels));
+  }
+  std::optional<Tensor> scaled = weights->read_once();
+  if (!scaled) return NoMatch{};
+
+  const TensorView view = scaled->view();
+  const int64_t each = view.count() / channels;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const double factor = p[0][channel] / std::sqrt(p[3][channel] + norm.op.real("epsilon", 1e-5F));
+    p[4][channel] = (p[4][channel] - p[2][channel]) * factor + p[1][channel];
+    for (int64_t i = channel * each; i < (channel + 1) * each; ++i) {
+      set_element(view, i, element(view, i) * factor);
+      if (!std::isfinite(element(view, i))) return Declined{"the scaled weights would overflow"};
+    }
+  }
+  Patch patch = c.patch(norm);
+  Node folded = *conv;
+  folded.inputs = {conv->input(0), patch.constant(std::move(*scaled)),
+                   patch.constant(weights->dtype(), {channels}, p[4])};
+  folded.outputs = norm.outputs;
+  return patch.becomes(std::move(folded));
+}
+
+}  // namespace
+
+Rewrite fold_into_convolution(const Context& c, const Node& node) {
+  if (node.op.is("Conv")) return fold_pad(c, node);
+  return node.op.is("BatchNormalization") ? fold_batch_norm(c, node) : NoMatch{};
+}
+
+}  // namespace ortdiag::passes

@@ -1,0 +1,41 @@
+// STFT -> a strided Conv whose filters are the windowed Fourier basis.
+#include <cmath>
+#include <numbers>
+
+#include "equivalents.hpp"
+
+namespace ortdiag::passes {
+
+Rewrite convolve_for_stft(const Context& c, const Node& node) {
+  constexpr int64_t kLongestFrame = 4096;  // Its one-sided basis takes 67 MB.
+  if (!node.op.is("STFT")) return NoMatch{};
+  const std::optional<Exprs>& signal = c.shape(node.input(0));
+  const Tensor* window = c.constant(node.input(2));
+  const auto hop = static_cast<int64_t>(c.number(node.input(1)).value_or(0));
+  const auto frame = static_cast<int64_t>(node.input(3).empty() && window ? static_cast<double>(window->view().count())
+                                                                          : c.number(node.input(3)).value_or(0));
+  if (!signal || (signal->size() != 2 && (signal->size() != 3 || signal->back() != 1)))
+    return Declined{"only a real signal is turned into a Conv"};
+  if (hop <= 0 || frame <= 0 || (!node.input(2).empty() && (!window || window->shape != Shape{frame})))
+    return Declined{"its window, length or step is not constant"};
+  if (frame > kLongestFrame) return Declined{"its frames are too long for a Conv to pay"};
+
+  const int64_t bins = node.op.integer("onesided", 1) != 0 ? frame / 2 + 1 : frame;
+  const std::vector<double> weights = window ? numbers(window->view()) : std::vector(frame, 1.0);
+  std::vector<double> basis(2 * bins * frame);
+  for (int64_t bin = 0; bin < bins; ++bin) {
+    for (int64_t t = 0; t < frame; ++t) {
+      const double angle = 2 * std::numbers::pi * static_cast<double>(bin * t % frame) / static_cast<double>(frame);
+      basis[2 * bin * frame + t] = weights[t] * std::cos(angle);
+      // At 0 and pi the sine is exactly zero, which decides the sign of a phase.
+      basis[(2 * bin + 1) * frame + t] = 2 * bin * t % frame == 0 ? 0 : -weights[t] * std::sin(angle);
+    }
+  }
+  Patch patch = c.patch(node);
+  const std::string filters = patch.constant(c.dtype(node.input(0)), {2 * bins, 1, frame}, basis);
+  const std::string spectra =
+      patch.add("Conv", {patch.reshape(node.input(0), {0, 1, -1}), filters}, {{"strides", Shape{hop}}});
+  return patch.gives(patch.reshape(patch.transpose(spectra, {0, 2, 1}), {0, 0, bins, 2}));
+}
+
+}  // namespace ortdiag::passes

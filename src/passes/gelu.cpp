@@ -1,0 +1,16 @@
+// Five to nine nodes become one Gelu. Below opset 20, ONNX Runtime fuses the usual spellings by itself.
+#include "ortdiag/graph/patterns.hpp"
+#include "pass.hpp"
+
+namespace ortdiag::passes {
+
+Rewrite fuse_gelu(const Context& c, const Node& node) {
+  const std::optional<graph::Gelu> gelu =
+      c.opset() >= 20 ? graph::match_gelu(c.graph, c.shapes, c.id_of(node)) : std::nullopt;
+  if (!gelu) return NoMatch{};
+  Patch patch = c.patch(c.graph.node(gelu->nodes.back()));
+  patch.absorbed = gelu->nodes;
+  return patch.gives(patch.add("Gelu", {gelu->input}, {{"approximate", gelu->uses_tanh ? "tanh" : "none"}}));
+}
+
+}  // namespace ortdiag::passes

@@ -1,0 +1,154 @@
+// GroupNorm, however it was spelled, in the form that the user picked.
+#include <algorithm>
+#include <numeric>
+
+#include "ortdiag/graph/patterns.hpp"
+#include "pass.hpp"
+
+namespace ortdiag::passes {
+namespace {
+
+using graph::GroupNorm;
+
+constexpr int kStandardOpset = 21;
+
+bool is_uniform_in_groups(const GroupNorm& norm) {
+  const size_t members = norm.gamma.size() / norm.groups;
+  for (size_t channel = 0; channel < norm.gamma.size(); ++channel) {
+    const size_t first = channel - channel % members;
+    if (norm.gamma[channel] != norm.gamma[first] || norm.beta[channel] != norm.beta[first]) return false;
+  }
+  return true;
+}
+
+bool is_portable_already(const Context& c, const GroupNorm& norm) {
+  return std::ranges::all_of(norm.nodes, [&](NodeId id) {
+    const Node& node = c.graph.node(id);
+    return node.op.is("Reshape") ? c.graph.constant(node.input(1)) != nullptr
+                                 : node.op.is("InstanceNormalization") || node.op.is("BatchNormalization");
+  });
+}
+
+// Both Reshapes change only axes 1 and 2, so their targets are constant whatever the batch and the image's size.
+std::string portable(Patch& patch, const GroupNorm& norm, const std::string& x, DType dtype, size_t rank) {
+  const int64_t channels = std::ssize(norm.gamma);
+  const bool needs_scaling = !is_uniform_in_groups(norm);
+  std::vector<double> scale(norm.groups, 1);
+  std::vector<double> bias(norm.groups, 0);
+  for (int64_t group = 0; !needs_scaling && group < norm.groups; ++group) {
+    scale[group] = norm.gamma[group * channels / norm.groups];
+    bias[group] = norm.beta[group * channels / norm.groups];
+  }
+  Shape target(rank, 0);
+  target[1] = norm.groups, target[2] = -1;
+  const std::string normal = patch.add("InstanceNormalization",
+                                       {patch.reshape(x, target), patch.constant(dtype, {norm.groups}, scale),
+                                        patch.constant(dtype, {norm.groups}, bias)},
+                                       {{"epsilon", norm.epsilon}});
+  target[1] = channels;
+  const std::string restored = patch.reshape(normal, target);
+  if (!needs_scaling) return restored;
+
+  // With a mean of 0 and a variance of 1 - epsilon, this is one pass that scales and shifts. Both are exact in any
+  // type.
+  constexpr float kEpsilon = 1.0F / 128;
+  const auto per_channel = [&](const std::vector<double>& values) { return patch.constant(dtype, {channels}, values); };
+  return patch.add(
+      "BatchNormalization",
+      {restored, per_channel(norm.gamma), per_channel(norm.beta), per_channel({0}), per_channel({1 - kEpsilon})},
+      {{"epsilon", kEpsilon}});
+}
+
+// ONNX Runtime places the contrib operator on CUDA whatever its arguments, and refuses these only when it runs.
+const char* contrib_limit(const GroupNorm& norm, DType dtype, const Exprs& shape) {
+  const int64_t members = std::ssize(norm.gamma) / norm.groups;
+  if (members % 2 != 0 || members > 512)
+    return "com.microsoft.GroupNorm needs an even number of channels per group, 512 at most";
+  if (dtype != DType::Float && dtype != DType::Float16) return "com.microsoft.GroupNorm takes only float and float16";
+  if (graph::product({shape.begin() + 1, shape.end()}).least() > INT32_MAX)
+    return "com.microsoft.GroupNorm indexes a sample with 32 bits";
+  return nullptr;
+}
+
+// The last node of x * Sigmoid(x), if that is all that reads x.
+const Node* following_silu(const Context& c, const Node& last) {
+  const std::span<const graph::Use> uses = c.graph.uses(last.output());
+  if (uses.size() != 2 || c.graph.is_output(last.output())) return nullptr;
+  const Node& gate = c.graph.node(uses[0].node);
+  const Node* product = gate.op.is("Sigmoid") && gate.parent == last.parent ? c.next(&gate, "Mul") : nullptr;
+  return product == &c.graph.node(uses[1].node) ? product : nullptr;
+}
+
+std::string contrib(Patch& patch, const GroupNorm& norm, const std::string& x, size_t rank, bool with_silu) {
+  Shape to_last(rank);
+  std::iota(to_last.begin(), to_last.end(), 0);
+  Shape to_first = to_last;
+  std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
+  std::rotate(to_first.begin() + 1, to_first.end() - 1, to_first.end());
+  const int64_t channels = std::ssize(norm.gamma);
+
+  const std::string turned = patch.transpose(x, to_last);
+  const Attributes attributes{
+      {"groups", norm.groups}, {"epsilon", norm.epsilon}, {"activation", int64_t{with_silu ? 1 : 0}}};
+  std::string y = patch.add(
+      Operation{std::string(kMicrosoftDomain), "GroupNorm", 1, attributes},
+      {rank == 4 ? turned : patch.reshape(turned, {0, 0, -1, channels}),
+       patch.constant(DType::Float, {channels}, norm.gamma), patch.constant(DType::Float, {channels}, norm.beta)},
+      1)[0];
+  if (rank != 4) y = patch.add("Reshape", {y, patch.add("Shape", {turned})});
+  return patch.transpose(y, to_first);
+}
+
+void fuse(const Context& c, const GroupNorm& norm, Proposals& proposals) {
+  const Node& last = c.graph.node(norm.nodes.back());
+  const DType dtype = c.dtype(last.output());
+  const Exprs& shape = *c.shape(norm.input);
+  GroupNormForm form = c.options.group_norm;
+  if (const char* limit = form == GroupNormForm::Contrib ? contrib_limit(norm, dtype, shape) : nullptr) {
+    proposals.add(c, last, Declined{limit});
+    form = GroupNormForm::Portable;
+  }
+  if (form == GroupNormForm::Standard && c.opset() < kStandardOpset) form = GroupNormForm::Portable;
+  if (form == GroupNormForm::Portable && is_portable_already(c, norm)) return;
+  if (form == GroupNormForm::Standard && norm.nodes.size() == 1) return;
+
+  const Node* silu = form == GroupNormForm::Contrib ? following_silu(c, last) : nullptr;
+  Patch patch = c.patch(silu ? *silu : last);
+  patch.absorbed = norm.nodes;
+  const std::string x = patch.cast(norm.input, dtype);
+  if (form == GroupNormForm::Standard) {
+    const Shape channels{std::ssize(norm.gamma)};
+    const std::string y =
+        patch.add("GroupNormalization",
+                  {x, patch.constant(dtype, channels, norm.gamma), patch.constant(dtype, channels, norm.beta)},
+                  {{"num_groups", norm.groups}, {"epsilon", norm.epsilon}});
+    proposals.patches.push_back(patch.gives(y));
+    return;
+  }
+  proposals.patches.push_back(patch.gives(form == GroupNormForm::Contrib
+                                              ? contrib(patch, norm, x, shape.size(), silu != nullptr)
+                                              : portable(patch, norm, x, dtype, shape.size())));
+}
+
+}  // namespace
+
+void fuse_group_norms(const Context& c, Proposals& proposals) {
+  for (const Node& node : c.graph.nodes()) {
+    if (!node.op.is("InstanceNormalization") && !node.op.is("GroupNormalization") && !node.op.is("ReduceMean"))
+      continue;
+    const std::optional<GroupNorm> norm = graph::match_group_norm(c.graph, c.shapes, c.id_of(node));
+    if (!norm) continue;
+    // Opset 18's GroupNormalization is deprecated, so the standard form first takes the model to 21.
+    if (c.options.group_norm == GroupNormForm::Standard && c.opset() < kStandardOpset &&
+        !node.op.is("GroupNormalization")) {
+      auto converted = convert_to_opset(c, kStandardOpset);
+      if (const auto* refusal = std::get_if<Declined>(&converted)) return proposals.add(c, node, *refusal);
+      proposals.patches = std::move(std::get<std::vector<Patch>>(converted));
+      proposals.opset = kStandardOpset;
+      return;
+    }
+    fuse(c, *norm, proposals);
+  }
+}
+
+}  // namespace ortdiag::passes

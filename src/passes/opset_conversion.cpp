@@ -1,0 +1,189 @@
+// Restates a node at another opset. Most revisions only add types or attributes, which the signatures show; the rest
+// is listed here.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "ortdiag/graph/signature.hpp"
+#include "pass.hpp"
+
+namespace ortdiag::passes {
+namespace {
+
+// An attribute that became an input.
+struct Moved {
+  std::string_view type;  // "Reduce" stands for each of that family but ReduceSum.
+  int since;
+  const char* attribute;
+  size_t input;
+  enum class Form : uint8_t { List, Integer, OneInteger, LikeData, Float } form = Form::List;
+};
+
+constexpr std::array kMoved{Moved{"Reduce", 18, "axes", 1},
+                            Moved{"ReduceSum", 13, "axes", 1},
+                            Moved{"Squeeze", 13, "axes", 1},
+                            Moved{"Unsqueeze", 13, "axes", 1},
+                            Moved{"Split", 13, "split", 1},
+                            Moved{"Slice", 10, "starts", 1},
+                            Moved{"Slice", 10, "ends", 2},
+                            Moved{"Slice", 10, "axes", 3},
+                            Moved{"Pad", 11, "pads", 1},
+                            Moved{"Pad", 11, "value", 2, Moved::Form::LikeData},
+                            Moved{"Clip", 11, "min", 1, Moved::Form::LikeData},
+                            Moved{"Clip", 11, "max", 2, Moved::Form::LikeData},
+                            Moved{"TopK", 10, "k", 1, Moved::Form::OneInteger},
+                            Moved{"Dropout", 12, "ratio", 1, Moved::Form::Float},
+                            Moved{"DFT", 20, "axis", 2, Moved::Form::Integer}};
+
+class Converter {
+ public:
+  Converter(const Context& c, const Node& node, int opset)
+      : c_(c), node_(node), edited_(node), typed_(c.shapes.typed(node)), patch_(c.patch(node)) {
+    edited_.op.opset = opset;
+  }
+
+  std::optional<Patch> convert() {
+    const std::optional<graph::Signature> from = graph::find_signature(node_.op);
+    const std::optional<graph::Signature> to = graph::find_signature(edited_.op);
+    // ONNX Runtime keeps a few operators of its own in the standard's domain.
+    if (!from && !to && node_.op.type.ends_with("LayerNormalization")) return patch_.becomes(edited_);
+    if (!from && to && node_.op.is("LayerNormalization")) return patch_.becomes(edited_);
+    if (!from || !to) return std::nullopt;
+    if (from->revision() == to->revision()) return patch_.becomes(edited_);
+
+    Attributes& attributes = edited_.op.attributes;
+    const Attributes old_defaults = from->defaults();
+    attributes.insert(old_defaults.begin(), old_defaults.end());
+    if (!std::ranges::all_of(kMoved, [&](const Moved& moved) { return move_argument(moved); }) || !keep_meaning())
+      return std::nullopt;
+    const Attributes new_defaults = to->defaults();
+    std::erase_if(attributes, [&](const auto& attribute) {
+      const bool is_known = to->has_attribute(attribute.first);
+      const Attributes& defaults = is_known ? new_defaults : old_defaults;
+      const auto usual = defaults.find(attribute.first);
+      return usual != defaults.end() && usual->second == attribute.second &&
+             !(is_known && node_.op.has(attribute.first));
+    });
+    while (!edited_.inputs.empty() && edited_.inputs.back().empty() && !edited_.has_subgraphs())
+      edited_.inputs.pop_back();
+    typed_.inputs.resize(edited_.inputs.size());
+    typed_.attributes = attributes;
+    return to->accepts(typed_) ? std::optional(patch_.becomes(edited_)) : std::nullopt;
+  }
+
+ private:
+  bool crosses(int opset) const { return (node_.op.opset >= opset) != (edited_.op.opset >= opset); }
+  bool lowers_past(int opset) const { return node_.op.opset >= opset && edited_.op.opset < opset; }
+
+  bool move_argument(const Moved& moved) {
+    const bool applies = moved.type == "Reduce" ? node_.op.type.starts_with("Reduce") && !node_.op.is("ReduceSum")
+                                                : node_.op.is(moved.type);
+    if (!applies || !crosses(moved.since)) return true;
+    edited_.inputs.resize(std::max(edited_.inputs.size(), moved.input + 1));
+    typed_.inputs.resize(edited_.inputs.size());
+    std::string& input = edited_.inputs[moved.input];
+    if (lowers_past(moved.since)) return to_attribute(moved, std::exchange(input, ""));
+    const auto attribute = edited_.op.attributes.extract(moved.attribute);
+    if (!attribute) return true;
+    if (const auto* list = std::get_if<Shape>(&attribute.mapped())) input = patch_.integers(*list);
+    if (const auto* one = std::get_if<int64_t>(&attribute.mapped()))
+      input = patch_.integers({*one}, moved.form == Moved::Form::Integer);
+    if (const auto* real = std::get_if<float>(&attribute.mapped()))
+      input = patch_.scalar(moved.form == Moved::Form::Float ? DType::Float : typed_.inputs[0], *real);
+    return true;
+  }
+
+  // Only opsets from 13 on are moved to, so only lists and DFT's axis go back.
+  bool to_attribute(const Moved& moved, const std::string& input) {
+    const std::optional<Shape> values = input.empty() ? Shape() : c_.list(node_, "", moved.input);
+    if (!values) return false;
+    if (moved.form == Moved::Form::Integer)
+      edited_.op.attributes[moved.attribute] = values->empty() ? -2 : values->front();
+    if (moved.form == Moved::Form::Integer || values->empty()) return true;
+    edited_.op.attributes[moved.attribute] = *values;
+    edited_.op.attributes.erase("noop_with_empty_axes");
+    return true;
+  }
+
+  bool keep_split() {
+    const std::optional<Exprs>& shape = c_.shape(node_.input(0));
+    if (!lowers_past(18)) {
+      if (edited_.input(1).empty()) edited_.op.attributes["num_outputs"] = std::ssize(node_.outputs);
+      return true;
+    }
+    if (!edited_.op.attributes.extract("num_outputs")) return true;
+    // From 18 on the last part may be shorter.
+    Shape sizes;
+    for (const std::string& output : node_.outputs) {
+      if (!shape || !c_.shape(output)) return false;
+      sizes.push_back(
+          (*c_.shape(output))[resolve_axis(node_.op.integer("axis"), shape->size())].constant().value_or(-1));
+    }
+    if (sizes.back() < 0) return c_.same_shape(node_.outputs.front(), node_.outputs.back());
+    edited_.inputs = {node_.input(0), patch_.integers(sizes)};
+    return true;
+  }
+
+  bool keep_grid_sample() {
+    std::string mode = edited_.op.text("mode", "");
+    if (mode != "nearest") mode = lowers_past(20) ? "bi" + mode : mode.substr(mode.starts_with("bi") ? 2 : 0);
+    edited_.op.attributes["mode"] = mode;
+    return c_.shape(node_.input(0)).value_or(Exprs()).size() == 4;
+  }
+
+  bool keep_meaning() {
+    const Operation& op = edited_.op;
+    const int64_t rank = std::ssize(c_.shape(node_.input(0)).value_or(Exprs()));
+    if (op.is("Split") && crosses(18)) return keep_split();
+    if (op.is("GridSample") && crosses(20)) return keep_grid_sample();
+    // Before 13 these work on all the axes from `axis` on.
+    if ((op.is("Softmax") || op.is("LogSoftmax") || op.is("Hardmax")) && crosses(13))
+      return op.integer("axis") == -1 || op.integer("axis") == rank - 1;
+    if (op.is("RoiAlign") && crosses(16)) {
+      if (!lowers_past(16)) edited_.op.attributes["coordinate_transformation_mode"] = "output_half_pixel";
+      return !lowers_past(16) ||
+             edited_.op.attributes.extract("coordinate_transformation_mode").mapped() == Attribute("output_half_pixel");
+    }
+    if (op.is("Resize")) {
+      const std::string mode = op.text("coordinate_transformation_mode", "");
+      return !crosses(11) && mode != "tf_half_pixel_for_nn" && !(lowers_past(19) && mode == "half_pixel_symmetric");
+    }
+    if (op.is("Pad")) return !(lowers_past(19) && op.text("mode", "") == "wrap");
+    if (op.type.starts_with("Scatter"))
+      return !(lowers_past(18) && (op.text("reduction", "") == "min" || op.text("reduction", "") == "max"));
+    if (op.is("BatchNormalization"))
+      return node_.outputs.size() == 1 &&
+             (!lowers_past(15) || std::ranges::count(typed_.inputs, typed_.inputs[0]) == 5);
+    // Newer revisions let the scale have its own type, or one for each block.
+    if (op.is("QuantizeLinear")) return typed_.inputs[0] == typed_.inputs[1] || typed_.inputs[0] == DType::Int32;
+    if (op.is("Identity") || op.is("If") || op.is("Loop"))
+      return !lowers_past(16) || std::ranges::all_of(node_.outputs, [&](const std::string& output) {
+        return c_.shapes.of(output).kind == graph::ValueKind::Tensor && !c_.shapes.of(output).is_optional;
+      });
+    return !(op.is("Scan") && crosses(9)) && !op.type.starts_with("Optional");
+  }
+
+  const Context& c_;
+  const Node& node_;
+  Node edited_;
+  TypedOperation typed_;
+  Patch patch_;
+};
+
+}  // namespace
+
+std::variant<Declined, std::vector<Patch>> convert_to_opset(const Context& c, int opset) {
+  std::vector<Patch> patches;
+  for (const Node& node : c.graph.nodes()) {
+    if (!node.op.domain.empty()) continue;
+    std::optional<Patch> patch = Converter(c, node, opset).convert();
+    if (!patch)
+      return Declined{fmt::format("opset {} cannot express {} '{}'", opset, node.op.type, graph::user_name(node.name))};
+    patches.push_back(std::move(*patch));
+  }
+  return patches;
+}
+
+}  // namespace ortdiag::passes

@@ -1,0 +1,42 @@
+// If<a, b>(condition) -> Where(condition, a, b). The host no longer waits for the condition, but both branches run.
+#include <algorithm>
+
+#include "pass.hpp"
+
+namespace ortdiag::passes {
+
+Rewrite select_between_branches(const Context& c, const Node& node) {
+  constexpr size_t kMostNodes = 8;
+  if (!node.op.is("If") || node.subgraphs.size() != 2) return NoMatch{};
+  const auto is_condition = [&](const placement::PredictedCopy& copy) {
+    return !copy.to_device && copy.tensor == node.input(0);
+  };
+  if (std::ranges::none_of(c.placed.copies, is_condition)) return NoMatch{};
+
+  const NodeId id = c.id_of(node);
+  Patch patch = c.patch(node);
+  for (NodeId inner = id + 1; inner < c.graph.end_of(id); ++inner) {
+    const Node& step = c.graph.node(inner);
+    // The condition may be what keeps a branch from dividing by zero, or from shapes that do not broadcast.
+    const bool cannot_fail = (!step.op.is("Div") || is_floating(c.dtype(step.output()))) &&
+                             std::ranges::all_of(step.inputs, [&](const std::string& input) {
+                               return input.empty() || c.number(input) || c.same_shape(input, step.output());
+                             });
+    if (!is_elementwise(step.op) || !cannot_fail || inner - id > kMostNodes)
+      return Declined{"its branches are more than a few elementwise nodes, so running both would not pay"};
+    patch.hoist(inner);
+  }
+  const size_t then = node.subgraphs[0].attribute == "then_branch" ? 0 : 1;
+  const std::string condition = c.shape(node.input(0)) == Exprs() ? node.input(0) : patch.reshape(node.input(0), {});
+  std::vector<std::string> results;
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const std::string& yes = node.subgraphs[then].outputs.at(i);
+    const std::string& no = node.subgraphs[1 - then].outputs.at(i);
+    const bool is_tensor = c.shapes.of(yes).kind == graph::ValueKind::Tensor && !c.shapes.of(yes).is_optional;
+    if (!c.same_shape(yes, no) || !is_tensor || c.opset() < 9) return Declined{"its branches give different shapes"};
+    results.push_back(patch.add("Where", {condition, yes, no}));
+  }
+  return patch.gives(results);
+}
+
+}  // namespace ortdiag::passes

@@ -1,0 +1,113 @@
+#include "ortdiag/report/rewrite_report.hpp"
+
+#include <fmt/format.h>
+
+#include "json_text.hpp"
+#include "ortdiag/core/shape.hpp"
+#include "ortdiag/core/text.hpp"
+#include "page.hpp"
+
+namespace ortdiag::report {
+namespace {
+
+using Status = Verification::Status;
+
+Json describe_census(const Census& census) {
+  return {{"nodes", census.nodes},
+          {"cpu_nodes", census.cpu_nodes},
+          {"costly_cpu_nodes", census.costly_cpu_nodes},
+          {"copies", census.copies},
+          {"copied_bytes", or_null(census.copied_bytes)}};
+}
+
+Json describe_verification(const Verification& check) {
+  constexpr std::array kStatuses{"match", "mismatch", "cannot-run", "skipped"};
+  return {{"status", kStatuses.at(static_cast<size_t>(check.status))},
+          {"runs", check.runs},
+          {"largest_difference", or_null(check.largest_difference)},
+          {"pass", or_null(check.pass)},
+          {"problem", check.problem.empty() ? Json() : Json(check.problem)}};
+}
+
+std::string verification_text(const Verification& check) {
+  if (check.status == Status::Skipped) return "Not verified (--no-verify).";
+  if (check.status != Status::Match) return "Not verified: " + check.problem + ".";
+  std::vector<std::string> runs;
+  for (const auto& run : check.runs) {
+    if (!run.empty() && (runs.empty() || run != check.runs.front())) runs.push_back(describe(run.begin()->second));
+  }
+  const double difference = check.largest_difference.value_or(0);
+  return fmt::format(
+      "Verified on ONNX Runtime's CPU kernels in {}{}: {}.", counted(std::ssize(check.runs), "run"),
+      runs.empty() ? "" : fmt::format(" ('{}' at {})", check.runs[0].begin()->first, listed(runs)),
+      difference == 0
+          ? "the outputs are identical"
+          : fmt::format("the largest output difference is {:.1e} of that output's largest value", difference));
+}
+
+}  // namespace
+
+std::string to_json(const RewriteReport& report) {
+  Json changes = Json::array();
+  for (const auto& [pass, count] : report.changes) changes.push_back({{"pass", pass}, {"count", count}});
+  Json leftovers = Json::array();
+  for (const Leftover& left : report.leftovers)
+    leftovers.push_back({{"nodes", left.nodes}, {"reason", left.reason}, {"advice", left.advice}});
+  return json_text({{"schema_version", 1},
+                    {"kind", "rewrite"},
+                    {"ortdiag_version", report.tool_version},
+                    {"model", report.model},
+                    {"output", report.output},
+                    {"written", report.is_written},
+                    {"release", report.ort_release},
+                    {"placed_by", report.is_placed_by_onnxruntime ? "onnxruntime" : "prediction"},
+                    {"before", describe_census(report.before)},
+                    {"after", describe_census(report.after)},
+                    {"changes", changes},
+                    {"verification", describe_verification(report.verification)},
+                    {"remaining", leftovers},
+                    {"notes", report.notes}},
+                   2);
+}
+
+std::string to_terminal(const RewriteReport& report, bool colour) {
+  Page page(colour);
+  const std::string outcome = report.is_written
+                                  ? "Wrote " + report.output
+                                  : (report.has_failed() ? "Wrote nothing" : "Would write " + report.output);
+  page.paragraph(
+      "", fmt::format("{}: {} rewritten for ONNX Runtime {} on CUDA.", outcome, report.model, report.ort_release),
+      report.has_failed() ? Page::Style::Warning : Page::Style::Strong);
+  page.paragraph("", verification_text(report.verification));
+  page.blank_line();
+
+  std::vector<Page::Row> rows{
+      {report.is_placed_by_onnxruntime ? "As ONNX Runtime places it" : "Predicted, with optimizers off", "before",
+       "after"}};
+  for (const auto& [label, field] : {std::pair("nodes", &Census::nodes),
+                                     {"CPU nodes", &Census::cpu_nodes},
+                                     {"  other than shape arithmetic", &Census::costly_cpu_nodes},
+                                     {"copies (Memcpy nodes)", &Census::copies}}) {
+    rows.push_back({label, std::to_string(report.before.*field), std::to_string(report.after.*field)});
+  }
+  const auto bytes = [](const Census& census) {
+    return census.copied_bytes ? format_bytes(static_cast<double>(*census.copied_bytes)) : "unknown";
+  };
+  rows.push_back({"bytes that those move", bytes(report.before), bytes(report.after)});
+  page.table(rows, "<>>");
+  page.blank_line();
+
+  std::vector<std::string> changes;
+  for (const auto& [pass, count] : report.changes) changes.push_back(fmt::format("{} ({})", pass, count));
+  page.paragraph("Changes: ", changes.empty() ? "none; no pass applies." : listed(changes, changes.size()) + ".");
+  for (const std::string& note : report.notes) page.paragraph("Note: ", note);
+  for (const Leftover& left : report.leftovers) {
+    page.blank_line();
+    page.paragraph("Remains: ", left.reason + ".", Page::Style::Strong);
+    page.paragraph("  Nodes: ", listed(left.nodes, 3));
+    page.paragraph("  ", left.advice);
+  }
+  return page.text();
+}
+
+}  // namespace ortdiag::report

@@ -1,0 +1,108 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from random_models import random_model
+
+sys.path.append(str(Path(__file__).parents[2] / "tools"))
+import check_rewrite
+
+SHAPE_CHAIN = """g (float[N, 2, 3] x, int64 unused) => (float[N, 6] y) <int64[1] rest = {-1}> {
+  [kept] a = Tanh(x)  n = Shape<end = 1>(a)  target = Concat<axis = 0>(n, rest)  y = Reshape(a, target) }"""
+
+
+def summary(ortdiag, *arguments):
+    result = ortdiag.run("rewrite", *arguments, "--json=-")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ORTDIAG_MODELS", "40"))))
+def test_a_random_model_keeps_its_results_and_is_stable_under_a_second_rewrite(tmp_path, seed):
+    model = tmp_path / "model.onnx"
+    onnx.save(random_model(seed), model)
+    flags = ["--ort=1.22"] if seed % 4 == 0 else []
+    assert list(check_rewrite.check(Path(os.environ["ORTDIAG"]), model, tmp_path / "out.onnx", None, flags)) == []
+
+
+@pytest.mark.parametrize("name", ["unet3d_groupnorm", "cnn_view", "reid_tf_style", "denoiser_unet"])
+def test_a_sample_is_left_with_no_cpu_node_copy_or_shape_node(ortdiag, samples, name):
+    after = summary(ortdiag, samples / f"{name}.onnx", "-o", "out.onnx")["after"]
+    graph = onnx.load(ortdiag.folder / "out.onnx").graph
+    assert (after["cpu_nodes"], after["copies"]) == (0, 0)
+    assert not {"Shape", "Loop"} & {node.op_type for node in graph.node}
+    assert graph.input == onnx.load(samples / f"{name}.onnx").graph.input
+
+
+def test_the_interface_metadata_and_untouched_names_survive(ortdiag):
+    model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 18], doc_string: "doc">' + SHAPE_CHAIN)
+    onnx.helper.set_model_props(model, {"rate": "16000"})
+    model.graph.node[0].doc_string = "why"
+    onnx.save(model, ortdiag.folder / "m.onnx")
+    assert summary(ortdiag, "m.onnx")["output"] == "m.opt.onnx"
+    result = onnx.load(ortdiag.folder / "m.opt.onnx")
+    assert (result.doc_string, result.metadata_props) == ("doc", model.metadata_props)
+    assert (result.graph.input, result.graph.output) == (model.graph.input, model.graph.output)
+    assert [node.op_type for node in result.graph.node] == ["Tanh", "Reshape"]
+    assert (result.graph.node[0].name, result.graph.node[0].doc_string) == ("kept", "why")
+
+
+def test_pin_fixes_a_dimension_in_inputs_and_outputs(ortdiag):
+    summary(ortdiag, ortdiag.write_model(SHAPE_CHAIN), "--pin", "batch=8", "-o", "out.onnx")
+    graph = onnx.load(ortdiag.folder / "out.onnx").graph
+    assert [value.type.tensor_type.shape.dim[0].dim_value for value in (graph.input[0], graph.output[0])] == [8, 8]
+
+
+def test_dry_run_and_skip_change_nothing(ortdiag):
+    model = ortdiag.write_model(SHAPE_CHAIN)
+    assert summary(ortdiag, model, "--dry-run")["after"]["cpu_nodes"] == 0
+    assert summary(ortdiag, model, "--dry-run", "--skip", "shapes")["changes"] == []
+    assert [path.name for path in ortdiag.folder.iterdir()] == [model]
+
+
+def test_a_mismatch_names_the_pass_and_writes_nothing(ortdiag):
+    # Dividing by a difference of rounding errors turns the folded weights' last digit into a wrong result.
+    model = ortdiag.write_model("""g (float[1, 1, 64] x) => (float[1, 1, 64] y)
+      <float[1, 1, 1] w = {0.3}, float[1] s = {0.7}, float[1] b = {0.1}, float big = {1e9}> {
+      c = Conv(x, w)  n = BatchNormalization(c, s, b, b, s)  wide = Mul(n, big)  y = Sin(wide) }""")
+    result = ortdiag.run("rewrite", model, "--json=-")
+    assert result.returncode == 1
+    assert json.loads(result.stdout)["verification"]["pass"] == "conv-folding"
+    assert "--skip conv-folding" in result.stderr
+    assert [path.name for path in ortdiag.folder.iterdir()] == [model]
+
+
+def test_a_model_that_cannot_run_is_written_only_unverified(ortdiag):
+    model = ortdiag.write_model("g (float[4] x) => (float[1] y) <int64[1] i = {9}> { y = Gather(x, i) }")
+    result = ortdiag.run("rewrite", model)
+    assert result.returncode == 1
+    assert "--no-verify" in result.stderr
+    assert summary(ortdiag, model, "--no-verify")["written"]
+
+
+def test_external_data_stays_external_and_is_never_overwritten(ortdiag):
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 18]> g (float[N, 200] x) => (float[N, 200] y) { y = MatMul(x, w) }'
+    )
+    weights = np.random.default_rng(0).random((200, 200), np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(model, ortdiag.folder / "m.onnx", save_as_external_data=True, location="taken.onnx.data")
+    for output in ("m.onnx", "taken.onnx"):
+        result = ortdiag.run("rewrite", "m.onnx", "-o", output)
+        assert result.returncode == 2
+        assert "would replace an input" in result.stderr
+    summary(ortdiag, "m.onnx")
+    assert (ortdiag.folder / "m.opt.onnx.data").read_bytes() == weights.tobytes()
+
+
+def test_a_pass_that_changes_results_needs_its_flag_and_is_suggested(ortdiag):
+    model = ortdiag.write_model(
+        "g (float[9] x) => (float[9] y) { d = Cast<to = 11>(x)  e = Exp(d)  y = Cast<to = 1>(e) }"
+    )
+    assert "--fp64-to-fp32" in summary(ortdiag, model)["notes"][0]
+    assert ortdiag.run("rewrite", model, "--passes=fp32").returncode == 2
+    assert summary(ortdiag, model, "--fp64-to-fp32")["after"]["nodes"] == 1
