@@ -25,6 +25,17 @@ set_tests_properties(cli PROPERTIES ENVIRONMENT ORTDIAG=$<TARGET_FILE:ortdiag>)
 add_test(NAME placement COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tools/check_placement.py $<TARGET_FILE:ortdiag>
                                 ${CMAKE_CURRENT_SOURCE_DIR}/oracle_answers.jsonl ${PROJECT_SOURCE_DIR}/sample_models)
 
+add_test(NAME placement_random COMMAND ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/tools/differential.py
+                                       $<TARGET_FILE:ortdiag> --replay ${CMAKE_CURRENT_SOURCE_DIR}/random_answers.jsonl)
+
+set(random_graphs ${CMAKE_CURRENT_BINARY_DIR}/random_graphs)
+add_test(NAME random_graphs COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tools/random_graphs.py ${random_graphs}
+                                    --count 300)
+add_test(NAME predict COMMAND unit_tests --source-file=*predict_test*)
+set_tests_properties(random_graphs PROPERTIES FIXTURES_SETUP random_graphs)
+set_tests_properties(predict PROPERTIES FIXTURES_REQUIRED random_graphs
+                                        ENVIRONMENT ORTDIAG_PREDICT_MODELS=${random_graphs})
+
 if(NOT ORTDIAG_HAS_CUDA)
   return()
 endif()

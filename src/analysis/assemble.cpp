@@ -31,7 +31,8 @@ std::vector<graph::Node> find_optimized_away(const graph::Model& model, const Pl
   }
   std::vector<graph::Node> removed;
   try {
-    const Placement unoptimized = runtime::place(model, placement::Level::None, *placed.release);
+    const Placement unoptimized =
+        runtime::place(model, placement::Level::None, *placed.release, runtime::Purpose::Read);
     for (graph::NodeId id = 0; id < unoptimized.nodes.size(); ++id) {
       if (unoptimized.nodes[id].is_shape_arithmetic()) removed.push_back(unoptimized.graph().node(id));
     }
@@ -63,10 +64,10 @@ void load_library(const ProfileOptions& options) {
       options.threads);
 }
 
-Subject::Subject(const graph::Model& original, const ProfileOptions& chosen)
+Subject::Subject(const graph::Model& original, const ProfileOptions& chosen, runtime::Purpose purpose)
     : model(original),
       options(chosen),
-      placement(runtime::place(model, options.level, placement::Release::nearest(options.release))),
+      placement(runtime::place(model, options.level, placement::Release::nearest(options.release), purpose)),
       shapes(infer_placed_shapes(placement.graph(), model.graph())),
       optimized_away(find_optimized_away(model, placement, options.level)) {}
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "describe.hpp"
 #include "ortdiag/analysis/profile.hpp"
+#include "ortdiag/runtime/place.hpp"
 
 namespace ortdiag::analysis {
 
@@ -10,7 +11,8 @@ void load_library(const ProfileOptions& options);
 
 // A placed model, and what holds for it whatever its inputs. The model and the options must outlive it.
 struct Subject {
-  Subject(const graph::Model& original, const ProfileOptions& chosen);
+  Subject(const graph::Model& original, const ProfileOptions& chosen,
+          runtime::Purpose purpose = runtime::Purpose::Read);
 
   const graph::Model& model;
   const ProfileOptions& options;

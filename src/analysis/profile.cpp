@@ -142,7 +142,7 @@ std::string version() { return ORTDIAG_VERSION; }
 report::Report profile_on(backend::CudaBackend* gpu, const graph::Model& model, const ProfileOptions& options,
                           const Progress& progress, const WhileLoaded& while_loaded) {
   progress("placing the nodes");
-  const Subject subject(model, options);
+  const Subject subject(model, options, runtime::Purpose::Run);
   if (std::optional<report::Report> report = diagnose_if_custom(subject)) return std::move(*report);
   return Profiler(gpu, subject, progress, while_loaded).profile_sweep();
 }

@@ -1,7 +1,10 @@
 #include "ortdiag/graph/operators.hpp"
 
+#include <fmt/format.h>
 #include <onnx/defs/schema.h>
 #include <onnx/inliner/inliner.h>
+
+#include <algorithm>
 
 #include "proto.hpp"
 #include "unique_names.hpp"
@@ -89,6 +92,25 @@ std::optional<FunctionBody> expand(const onnx::OpSchema& schema, onnx::ModelProt
 std::optional<int> standard_revision(const Operation& op) {
   const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(op.type, op.opset, op.domain);
   return schema ? std::optional(schema->SinceVersion()) : std::nullopt;
+}
+
+InputRule input_rule(const Operation& op, size_t input) {
+  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(op.type, op.opset, op.domain);
+  if (!schema || schema->inputs().empty()) return {};
+  const auto& formals = schema->inputs();
+  const onnx::OpSchema::FormalParameter& formal = formals[std::min(input, formals.size() - 1)];
+  InputRule rule;
+  for (int number = 1; number < kDTypeCount; ++number) {
+    const std::string wanted = fmt::format("tensor({})", name(dtype_from_onnx(number)));
+    if (std::ranges::any_of(formal.GetTypes(), [&](onnx::DataType type) { return *type == wanted; }))
+      rule.allowed.push_back(dtype_from_onnx(number));
+  }
+  for (size_t i = 0; i < formals.size() && formal.GetIsHomogeneous(); ++i) {
+    if (formals[i].GetTypeStr() != formal.GetTypeStr()) continue;
+    rule.same_type_as.push_back(i);
+    if (formals[i].GetOption() == onnx::OpSchema::Variadic) rule.same_type_as.push_back(i + 1);
+  }
+  return rule;
 }
 
 const FunctionBody* FunctionBodies::find(const Node& node, const std::vector<std::string>& captured,

@@ -22,7 +22,7 @@ const KernelDef* match_kernel(const Candidate& node, std::span<const KernelDef> 
 
 Decision decide_alone(const Candidate& node, const Release& release) {
   const KernelDef* kernel = match_kernel(node, release.cuda_kernels(node.op->domain, node.op->type));
-  std::optional<Fallback> fallback = kernel ? find_refusal(node, release) : explain_missing_kernel(node, release);
+  std::optional<Fallback> fallback = kernel ? find_refusal(node) : explain_missing_kernel(node, release);
   return {fallback ? nullptr : kernel, std::move(fallback)};
 }
 

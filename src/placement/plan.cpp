@@ -37,10 +37,13 @@ class Plan::Lowering {
 
   void add_graph(Scope& scope, const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
                  graph::NodeId& next, graph::NodeId end, size_t branch) {
-    for (const std::string& name : inputs) wire(name, scope)->is_input = true;
+    for (const std::string& name : inputs) {
+      if (Wire* input = scope.inputs.emplace_back(read(name, scope))) input->is_input = true;
+    }
     add_nodes(scope, scope.steps, next, end, branch);
     for (const std::string& name : outputs) {
-      if (Wire* output = wire(name, scope); output && output->scope == &scope) output->is_output = true;
+      if (Wire* output = scope.outputs.emplace_back(read(name, scope)); output && output->scope == &scope)
+        output->is_output = true;
     }
   }
 
@@ -54,9 +57,8 @@ class Plan::Lowering {
     Wire*& found = wires_[name];
     if (found) return found;
     const ValueType type = type_of(source_.shapes->of(name));
-    found = call_
-                ? plan_.add_wire(fmt::format("{}/{}", call_->source.graph->node(call_->node).name, name), type, &scope)
-                : &plan_.wires_.emplace_back(Wire{name, type, &scope});
+    found = call_ ? plan_.add_wire(fmt::format("{}/{}", call_->name(), name), type, &scope)
+                  : &plan_.wires_.emplace_back(Wire{name, type, &scope});
     return found;
   }
 
@@ -64,6 +66,7 @@ class Plan::Lowering {
     const size_t known = wires_.size();
     Wire* input = wire(name, scope);
     if (const graph::Value* value = wires_.size() > known ? source_.graph->value(name) : nullptr) {
+      input->declared = value;
       input->is_initializer = value->is_initializer;
       input->is_small = value->is_initializer && is_small(*value);
     }
@@ -79,17 +82,18 @@ class Plan::Lowering {
     Step& step = plan_.steps_.emplace_back(Step{&node.op, revision->second, call_ ? call_->origin : id, &scope});
     step.source = source_;
     step.node = id;
+    step.is_original = !call_;
     step.inputs.reserve(node.inputs.size());
     for (const std::string& name : node.inputs) {
       if (Wire* input = step.inputs.emplace_back(read(name, scope))) input->readers.push_back(&step);
-    }
-    if (node.has_subgraphs()) {
-      for (const std::string& name : source_.graph->captured(id)) step.captured.push_back(read(name, scope));
     }
     for (size_t branch = 0; branch < node.subgraphs.size(); ++branch) {
       Scope& inner = *step.branches.emplace_back(&plan_.scopes_.emplace_back());
       const graph::Subgraph& subgraph = node.subgraphs[branch];
       add_graph(inner, subgraph.inputs, subgraph.outputs, next, source_.graph->end_of(id), branch);
+    }
+    if (node.has_subgraphs()) {
+      for (const std::string& name : source_.graph->captured(id)) step.captured.push_back(wires_.at(name));
     }
     for (const std::string& name : node.outputs) {
       if (Wire* output = step.outputs.emplace_back(wire(name, scope))) output->producer = &step;
@@ -107,10 +111,24 @@ Plan::Plan(const graph::Graph& graph, const graph::Shapes& shapes, const Release
   graph::NodeId next = 0;
   Lowering(*this, {&graph, &shapes}, nullptr)
       .add_graph(scopes_.emplace_back(), graph.inputs, graph.outputs, next, graph.nodes().size(), 0);
+  duplicate_dequantizers();
+  partition();
+  insert_casts();
 }
 
-Wire* Plan::add_wire(std::string name, ValueType type, Scope* scope) {
-  return &wires_.emplace_back(Wire{names_.emplace_back(std::move(name)), type, scope});
+Wire* Plan::add_wire(std::string_view stem, ValueType type, Scope* scope) {
+  return &wires_.emplace_back(Wire{names_.emplace_back(fmt::format("{}_token_{}", stem, names_.size())), type, scope});
+}
+
+Fallback Step::fallback() const {
+  return owner == Owner::Unclaimed && !is_known_operator(*op) ? custom_op(*op) : *decision.fallback;
+}
+
+std::string Step::name() const {
+  if (is_original) return source.graph->node(node).name;
+  if (is_inserted()) return std::string((outputs[0]->type.dtype == DType::Float ? outputs : inputs)[0]->name);
+  const auto result = std::ranges::find_if(outputs, std::identity());
+  return result == outputs.end() ? op->type : std::string((*result)->name);
 }
 
 void rewire(Step& reader, Wire* from, Wire* to) {
@@ -138,6 +156,7 @@ void Plan::duplicate_dequantizers() {
           if (input) input->readers.push_back(&copy);
         }
         Wire* own = copy.outputs[0] = add_wire(fmt::format("{}/duplicated", shared->name), shared->type, &scope);
+        copy.is_original = false;
         own->producer = &copy;
         own->readers = {reader};
         *std::ranges::find(reader->inputs, shared) = own;
@@ -178,7 +197,7 @@ void Plan::claim_nodes(Scope& scope) {
   for (Step* step : scope.steps) {
     if (step->owner == Owner::Removed) continue;
     if (step->owner != Owner::Unclaimed) {
-      partitioner.revisit(describe(*step), step->decision.kernel);
+      partitioner.revisit(describe(*step));
       continue;
     }
     step->decision = partitioner.decide(describe(*step));

@@ -15,7 +15,8 @@ struct Wire {
   ValueType type;
   Scope* scope = nullptr;  // The graph that defines it.
   Step* producer = nullptr;
-  std::vector<Step*> readers;  // One entry for each use, in any scope. Removed steps stay listed.
+  std::vector<Step*> readers;              // One entry for each use, in any scope. Removed steps stay listed.
+  const graph::Value* declared = nullptr;  // Of an input or an initializer.
   bool is_initializer = false;
   bool is_small = false;
   bool is_input = false;
@@ -44,17 +45,43 @@ struct Step {
   Decision decision;
   Source source{};  // Where the node is, unless it is an inserted Cast.
   graph::NodeId node = 0;
+  bool is_original = false;  // Otherwise it is named after its result.
 
   bool is_inserted() const { return source.graph == nullptr; }
+  bool reads_on_device(size_t input) const { return owner == Owner::Cuda && !decision.kernel->reads_on_host(input); }
+  bool writes_on_device(size_t output) const {
+    return owner == Owner::Cuda && !decision.kernel->writes_on_host(output);
+  }
+  // Unless it is on CUDA.
+  Fallback fallback() const;
+  std::string name() const;
 };
 
 struct Scope {
-  std::vector<Step*> steps;  // In topological order until casts are inserted.
+  std::vector<Step*> steps;  // In topological order.
+  std::vector<Wire*> inputs;
+  std::vector<Wire*> outputs;
+};
+
+struct Copy {
+  const Wire* wire;
+  const Scope* scope;
+  bool to_device;
+  std::vector<const Step*> readers;  // Those on the side that it is copied to.
 };
 
 class Plan {
  public:
+  // The graph and its shapes must outlive it.
   Plan(const graph::Graph& graph, const graph::Shapes& shapes, const Release& release);
+
+  std::vector<Copy> find_copies() const;
+  const Scope& main_scope() const { return scopes_.front(); }
+  const std::deque<Step>& steps() const { return steps_; }
+  const std::deque<Wire>& wires() const { return wires_; }
+
+ private:
+  class Lowering;
 
   // ONNX Runtime gives each reader of a DequantizeLinear its own, even with the optimizers off.
   void duplicate_dequantizers();
@@ -62,12 +89,6 @@ class Plan {
   void partition();
   // Has nodes with no float16 kernel run in float32, and drops the Casts that cancel out.
   void insert_casts();
-
-  const std::deque<Step>& steps() const { return steps_; }
-  const std::deque<Wire>& wires() const { return wires_; }
-
- private:
-  class Lowering;
 
   const Candidate& describe(const Step& step);
   bool has_cpu_kernel(const Step& step, bool in_float32 = false);
@@ -77,10 +98,11 @@ class Plan {
 
   bool needs_float32(const Step& step);
   bool is_between_float32_nodes(const Step& step);
-  void add_cast(const Step& cause, Wire* from, Wire* to);
-  void run_in_float32(Step& step, std::unordered_map<Wire*, Wire*>& widened);
+  Step* add_cast(const Step& cause, Wire* from, Wire* to);
+  void run_in_float32(Step& step, std::unordered_map<Wire*, Wire*>& widened, std::vector<Step*>& order);
 
-  Wire* add_wire(std::string name, ValueType type, Scope* scope);
+  // Its name starts with `stem`, and is no other's.
+  Wire* add_wire(std::string_view stem, ValueType type, Scope* scope);
 
   const Release& release_;
   std::deque<Wire> wires_;

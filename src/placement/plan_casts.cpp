@@ -103,16 +103,16 @@ bool Plan::is_between_float32_nodes(const Step& step) {
   return has_cpu_kernel(step, true);
 }
 
-void Plan::add_cast(const Step& cause, Wire* from, Wire* to) {
+Step* Plan::add_cast(const Step& cause, Wire* from, Wire* to) {
   static const Operation kCast{"", "Cast"};
   Step& cast = steps_.emplace_back(Step{&kCast, 0, cause.origin, cause.scope, {from}, {to}});
   cast.owner = Owner::Cpu;
   cast.decision.fallback = inserted_cast();
   from->readers.push_back(&cast);
-  to->producer = &cast;
+  return to->producer = &cast;
 }
 
-void Plan::run_in_float32(Step& step, std::unordered_map<Wire*, Wire*>& widened) {
+void Plan::run_in_float32(Step& step, std::unordered_map<Wire*, Wire*>& widened, std::vector<Step*>& order) {
   const auto wide_twin = [&](const Wire* wire) {
     return add_wire(fmt::format("{}{}", kInsertedCastPrefix, wire->name), {DType::Float}, step.scope);
   };
@@ -120,14 +120,15 @@ void Plan::run_in_float32(Step& step, std::unordered_map<Wire*, Wire*>& widened)
   for (Wire* input : step.inputs) {
     if (!is_float16(input)) continue;
     Wire*& wide = widened[input];
-    if (!wide) add_cast(step, input, wide = wide_twin(input));
+    if (!wide) order.push_back(add_cast(step, input, wide = wide_twin(input)));
     rewire(step, input, wide);
   }
+  order.push_back(&step);
   for (Wire*& output : step.outputs) {
     if (!is_float16(output)) continue;
     Wire* narrow = std::exchange(output, wide_twin(output));
     output->producer = &step;
-    add_cast(step, output, narrow);
+    order.push_back(add_cast(step, output, narrow));
   }
 }
 
@@ -137,9 +138,8 @@ void Plan::insert_casts() {
   }
   for (Scope& scope : scopes_) {
     std::unordered_map<Wire*, Wire*> widened;
-    for (Step* step : scope.steps) {
-      if (needs_float32(*step)) run_in_float32(*step, widened);
-    }
+    for (Step* step : std::exchange(scope.steps, {}))
+      needs_float32(*step) ? run_in_float32(*step, widened, scope.steps) : scope.steps.push_back(step);
     for (const auto& [narrow, wide] : widened) {
       std::erase_if(narrow->readers, [&, narrow = narrow](const Step* reader) {
         return std::ranges::find(reader->inputs, narrow) == reader->inputs.end();

@@ -38,7 +38,7 @@ const char* refused_feature(const Candidate& node) {
 
 }  // namespace
 
-std::optional<Fallback> find_refusal(const Candidate& node, const Release& /*release*/) {
+std::optional<Fallback> find_refusal(const Candidate& node) {
   const char* feature = refused_feature(node);
   if (!feature) return std::nullopt;
   return Fallback{Reason::RefusedAttribute,

@@ -3,8 +3,8 @@
 
 namespace ortdiag::placement {
 
-// The attribute for which the provider turns down a node that it has a kernel for.
-std::optional<Fallback> find_refusal(const Candidate& node, const Release& release);
+// The attribute for which the provider turns down a node that it has a kernel for. Alike in every release.
+std::optional<Fallback> find_refusal(const Candidate& node);
 
 struct Misfit {
   const TypeConstraint* constraint;

@@ -1,11 +1,11 @@
 #include "idle_provider.hpp"
 
+#include "graph_view.hpp"
 #include "ortdiag/backend/cuda_support.hpp"
 
 namespace ortdiag::runtime {
 namespace {
 
-using placement::Container;
 using placement::Fallback;
 using placement::Reason;
 
@@ -13,53 +13,6 @@ using placement::Reason;
 std::string node_key(std::string op_type, const std::vector<std::string>& outputs) {
   for (const std::string& output : outputs) op_type.append(1, '\0').append(output);
   return op_type;
-}
-
-template <class T>
-std::vector<T> list_of(Ort::ConstOpAttr attribute) {
-  std::vector<T> values;
-  Ort::ThrowOnError(attribute.GetValueArray(values).release());
-  return values;
-}
-
-template <class T>
-T value_of(Ort::ConstOpAttr attribute) {
-  T value{};
-  Ort::ThrowOnError(attribute.GetValue(value).release());
-  return value;
-}
-
-void read_attributes(Ort::ConstNode node, Operation& op) {
-  for (const Ort::ConstOpAttr& attribute : node.GetAttributes()) {
-    const auto set = [&](Attribute value) { op.attributes.emplace(attribute.GetName(), std::move(value)); };
-    switch (attribute.GetType()) {
-      case ORT_OP_ATTR_INT: set(value_of<int64_t>(attribute)); break;
-      case ORT_OP_ATTR_FLOAT: set(value_of<float>(attribute)); break;
-      case ORT_OP_ATTR_STRING: set(value_of<std::string>(attribute)); break;
-      case ORT_OP_ATTR_INTS: set(list_of<int64_t>(attribute)); break;
-      case ORT_OP_ATTR_FLOATS: set(list_of<float>(attribute)); break;
-      case ORT_OP_ATTR_STRINGS: set(list_of<std::string>(attribute)); break;
-      default: break;
-    }
-  }
-}
-
-placement::ValueType value_type(const Ort::ConstTypeInfo& type) {
-  if (!type) return {};
-  const auto holding = [](const Ort::TypeInfo& held, Container of_tensor, Container of_sequence) {
-    const placement::ValueType inner = value_type(held.GetConst());
-    const Container of_other = inner.container == Container::Sequence ? of_sequence : Container::Other;
-    return placement::ValueType{inner.dtype, inner.container == Container::Tensor ? of_tensor : of_other};
-  };
-  switch (type.GetONNXType()) {
-    case ONNX_TYPE_TENSOR: return {tensor_type(type)};
-    case ONNX_TYPE_SEQUENCE:
-      return holding(type.GetSequenceTypeInfo().GetSequenceElementType(), Container::Sequence, Container::Other);
-    case ONNX_TYPE_OPTIONAL:
-      return holding(type.GetOptionalTypeInfo().GetOptionalElementType(), Container::Optional,
-                     Container::OptionalSequence);
-    default: return {DType::Undefined, Container::Other};
-  }
 }
 
 placement::Argument describe_argument(Ort::ConstValueInfo value) {
@@ -95,13 +48,12 @@ void IdleProvider::claim_nodes(Ort::ConstGraph graph, OrtEpGraphSupportInfo* sup
   placement::Partitioner partitioner(ort_release());
   for (const Ort::ConstNode& node : graph.GetNodes()) {
     Operation op{node.GetDomain(), node.GetOperatorType()};
-    const auto kernels = ort_release().cuda_kernels(op.domain, op.type);
-    if (!kernels.empty()) read_attributes(node, op);
+    if (!ort_release().cuda_kernels(op.domain, op.type).empty()) read_attributes(node, op);
     const placement::Candidate candidate = describe_node(node, op);
 
     // After function ops are expanded, partitioning repeats and earlier choices stand.
-    if (const std::string owner = node.GetEpName(); !owner.empty()) {
-      partitioner.revisit(candidate, owner == kProviderName ? match_kernel(candidate, kernels) : nullptr);
+    if (!node.GetEpName().empty()) {
+      partitioner.revisit(candidate);
     } else if (const std::optional<Fallback> fallback = partitioner.decide(candidate).fallback) {
       note(node, op, *fallback);
     } else {
@@ -133,7 +85,15 @@ bool IdleProvider::aliases_input(const Operation& op) const { return !op.is("If"
 placement::PlacedNode IdleProvider::describe(const graph::Node& node) const {
   const auto kernel = kernels_.find(node_key(node.op.type, node.outputs));
   if (kernel == kernels_.end()) return {reason_for(node)};
-  const auto& [types, row] = kernel->second;
+  return on_cuda(node, kernel->second.types, kernel->second.row);
+}
+
+const Fallback* IdleProvider::reason_for(const std::string& node_name) const {
+  const auto found = by_node_name_.find(node_name);
+  return found == by_node_name_.end() ? nullptr : &found->second;
+}
+
+placement::PlacedNode on_cuda(const graph::Node& node, const ArgumentTypes& types, const placement::KernelDef* row) {
   const bool builtin =
       !types.has_non_tensor && (node.has_subgraphs() || backend::cuda_supports({node.op, types.inputs, types.outputs}));
   return {.builtin_kernel = builtin, .carries_non_tensors = types.has_non_tensor, .kernel = row};
@@ -141,7 +101,8 @@ placement::PlacedNode IdleProvider::describe(const graph::Node& node) const {
 
 Fallback IdleProvider::reason_for(const graph::Node& node) const {
   if (node.op.is("Cast") && node.name.starts_with(placement::kInsertedCastPrefix)) return placement::inserted_cast();
-  if (const auto found = by_node_name_.find(node.name); found != by_node_name_.end()) return found->second;
+  if (!placement::is_known_operator(node.op) && by_node_name_.contains(node.name)) return placement::custom_op(node.op);
+  if (const Fallback* noted = reason_for(node.name)) return *noted;
   for (const std::string& output : node.outputs) {
     if (const auto found = by_output_.find(node_key(node.op.type, {output}));
         !output.empty() && found != by_output_.end())

@@ -23,6 +23,8 @@ class IdleProvider : public Provider {
 
   // For a node of the graph that the session saved.
   placement::PlacedNode describe(const graph::Node& node) const;
+  // Why CUDA declined a node. Null if it did not.
+  const placement::Fallback* reason_for(const std::string& node_name) const;
 
  private:
   struct MadeKernel {
@@ -42,5 +44,7 @@ class IdleProvider : public Provider {
   OrtScanKernelHelper scan_helper_{ORT_API_VERSION, kDoNothing, kSucceed};
   alignas(256) char never_touched_ = 0;
 };
+
+placement::PlacedNode on_cuda(const graph::Node& node, const ArgumentTypes& types, const placement::KernelDef* row);
 
 }  // namespace ortdiag::runtime

@@ -65,6 +65,17 @@ ArgumentTypes::ArgumentTypes(Ort::ConstKernelInfo info) {
   }
 }
 
+ArgumentTypes::ArgumentTypes(const graph::Graph& graph, const graph::Node& node) {
+  const auto noted = [&](const std::string& name) {
+    const graph::Value* value = graph.value(name);
+    const bool is_tensor = value && value->kind == graph::ValueKind::Tensor && !value->is_optional;
+    has_non_tensor = has_non_tensor || (!name.empty() && !is_tensor);
+    return is_tensor ? value->dtype : DType::Undefined;
+  };
+  std::ranges::transform(node.inputs, std::back_inserter(inputs), noted);
+  std::ranges::transform(node.outputs, std::back_inserter(outputs), noted);
+}
+
 OrtKernelImpl* make_control_flow_kernel(Ort::ConstKernelInfo info, OrtLoopKernelHelper* loop,
                                         OrtScanKernelHelper* scan) {
   const std::string type = info.GetOperatorType();

@@ -1,43 +1,167 @@
 #include "ortdiag/runtime/place.hpp"
 
+#include <cstdlib>
+#include <regex>
+
+#include "custom_ops.hpp"
+#include "graph_view.hpp"
 #include "idle_provider.hpp"
-#include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
+#include "ortdiag/graph/outline.hpp"
+#include "ortdiag/placement/derive.hpp"
+#include "place_notes.hpp"
 
 namespace ortdiag::runtime {
 namespace {
 
-GraphOptimizationLevel to_ort(placement::Level level) {
-  if (level == placement::Level::None) return ORT_DISABLE_ALL;
-  return level == placement::Level::Basic ? ORT_ENABLE_BASIC : ORT_ENABLE_ALL;
+using placement::Level;
+using placement::Placement;
+
+constexpr int kFirstReleaseToRepeatOptimizers = 23;
+
+// Takes the graph as the partitioner is given it, and then stops the session from opening.
+class GraphCatcher : public IdleProvider {
+ public:
+  GraphCatcher(const placement::Release& release, const graph::Graph& original)
+      : IdleProvider(release), original_(original) {}
+
+  void claim_nodes(Ort::ConstGraph view, OrtEpGraphSupportInfo* /*support*/) override {
+    if (view.GetParentNode()) return;
+    caught = read_graph(view, original_);
+    options->SetLoadCancellationFlag(true);
+  }
+
+  Ort::SessionOptions* options = nullptr;
+  std::optional<graph::Graph> caught;
+
+ private:
+  const graph::Graph& original_;
+};
+
+// Room for any weight to be cast or transposed, but not for a few bytes of the file to become a gigabyte.
+size_t most_folded_bytes(const graph::Graph& graph) {
+  size_t most = size_t{128} << 20;
+  for (const auto& [name, value] : graph.values) {
+    if (value.constant) most = std::max(most, 4 * value.constant->bytes());
+  }
+  return most;
 }
+
+InputError explain_refusal(const Ort::Exception& refusal, const IdleProvider& provider) {
+  static const std::regex kUnassigned(
+      R"((?:Provider type for|Could not find an implementation for) (\w+)\S* node with name '(.*)')");
+  const std::string cause = plain_message(refusal);
+  if (std::smatch parts; std::regex_search(cause, parts, kUnassigned)) {
+    if (const placement::Fallback* fallback = provider.reason_for(parts[2]))
+      return placement::no_provider_error(parts[1], parts[2], *fallback);
+  }
+  return InputError{"ONNX Runtime cannot load the model: " + graph::user_name(cause) +
+                    "; it would refuse it on a GPU too, so mend the model first"};
+}
+
+class Placer {
+ public:
+  Placer(const graph::Model& model, Level level, const placement::Release& release, Purpose purpose)
+      : model_(&model), level_(level), release_(release), purpose_(purpose) {
+    environment();
+    custom_ops_.emplace(model.graph());
+    if (custom_ops_->empty()) return;
+    // What looks like a custom operator may be a function of the model's own, and a function may hold one.
+    const graph::Model inlined = model.with_functions_inlined();
+    custom_ops_.emplace(inlined.graph());
+    if (custom_ops_->empty() && !takes_shortcut()) return;
+    guessed_types_ = placement::guess_custom_types(inlined.graph());
+    model_ = &prepared_.emplace(graph::with_types_declared(inlined, guessed_types_));
+  }
+
+  Placement place() const {
+    Placement placed = takes_shortcut() ? place_by_derivation() : place_in_full();
+    const bool limits_folding = purpose_ == Purpose::Read && level_ != Level::None;
+    placed.notes = {note_on_versions(*model_, release_), note_on_custom_ops(placed, guessed_types_),
+                    limits_folding ? note_on_unfolded(placed.graph(), most_folded_bytes(model_->graph())) : "",
+                    takes_shortcut() ? note_on_size(model_->graph().nodes().size(), level_) : ""};
+    std::erase(placed.notes, "");
+    return placed;
+  }
+
+ private:
+  bool takes_shortcut() const {
+    return purpose_ == Purpose::Read && model_->graph().nodes().size() > kMostNodesToPlaceInFull;
+  }
+
+  Ort::SessionOptions make_options() const {
+    constexpr std::array kLevels{ORT_DISABLE_ALL, ORT_ENABLE_BASIC, ORT_ENABLE_ALL};
+    Ort::SessionOptions options = session_options(kLevels.at(static_cast<size_t>(level_)), model_->folder());
+    options.AddConfigEntry("session.disable_prepacking", "1");
+    // Older releases do not optimize again after they have inserted Casts.
+    if (release_.number() < kFirstReleaseToRepeatOptimizers)
+      options.AddConfigEntry("session.graph_optimizations_loop_level", "0");
+    custom_ops_->add_to(options);
+    if (purpose_ == Purpose::Run) return options;
+    options.AddConfigEntry("optimization.constant_folding_max_output_size_in_bytes",
+                           std::to_string(most_folded_bytes(model_->graph())).c_str());
+    // The library knows one opset more than it admits, which a later release may have.
+    options.AddConfigEntry("session.allow_released_opsets_only", "0");
+    setenv("ALLOW_RELEASED_ONNX_OPSET_ONLY", "0", 1);
+    return options;
+  }
+
+  Placement place_in_full() const {
+    const TemporaryFolder folder;
+    const std::filesystem::path saved = folder.path() / "placed.onnx";
+    IdleProvider provider(release_);
+    try {
+      Ort::SessionOptions options = make_options();
+      options.SetOptimizedModelFilePath(saved.c_str());
+      provider.open_session(model_->serialize(), options);
+    } catch (const Ort::Exception& refusal) {
+      throw explain_refusal(refusal, provider);
+    }
+    Placement placed{graph::Model::load_optimized(saved, *model_), {}, &release_};
+    for (const graph::Node& node : placed.graph().nodes()) placed.nodes.push_back(provider.describe(node));
+    return placed;
+  }
+
+  // ONNX Runtime's Memcpy pass and memory planner are quadratic, so it is stopped before it partitions.
+  Placement place_by_derivation() const {
+    GraphCatcher catcher(release_, model_->graph());
+    try {
+      Ort::SessionOptions options = make_options();
+      // This fusion can advance by one node in a round, and each round has the whole graph checked again.
+      options.AddConfigEntry("optimization.disable_specified_optimizers", "ReshapeFusion");
+      catcher.options = &options;
+      catcher.open_session(model_->serialize(), options);
+    } catch (const Ort::Exception& refusal) {
+      if (!catcher.caught) throw explain_refusal(refusal, catcher);
+    }
+    // With no node left after folding, the provider is never asked.
+    if (!catcher.caught) return place_in_full();
+    Placement placed = placement::derive(*catcher.caught, release_);
+    for (graph::NodeId id = 0; id < placed.nodes.size(); ++id) {
+      const graph::Node& node = placed.graph().node(id);
+      if (placed.nodes[id].on_cuda()) placed.nodes[id] = on_cuda(node, {placed.graph(), node}, placed.nodes[id].kernel);
+    }
+    return placed;
+  }
+
+  const graph::Model* model_;
+  Level level_;
+  const placement::Release& release_;
+  Purpose purpose_;
+  std::optional<CustomOps> custom_ops_;
+  std::unordered_map<std::string, DType> guessed_types_;
+  std::optional<graph::Model> prepared_;
+};
 
 }  // namespace
 
-placement::Placement place(const graph::Model& model, placement::Level level, const placement::Release& release) {
-  const TemporaryFolder folder;
-  const std::filesystem::path saved = folder.path() / "placed.onnx";
-  IdleProvider provider(release);
-  try {
-    Ort::SessionOptions options = session_options(to_ort(level), model.folder());
-    options.SetOptimizedModelFilePath(saved.c_str()).AddConfigEntry("session.disable_prepacking", "1");
-    provider.open_session(model.serialize(), options);
-  } catch (const Ort::Exception& refusal) {
-    const std::string cause = graph::user_name(plain_message(refusal));
-    const bool is_custom = cause.find("is not a registered function/op") != std::string::npos;
-    throw InputError("ONNX Runtime cannot load the model: " + cause +
-                     (is_custom ? "; ortdiag does not load custom operators, so profile the model without that one"
-                                : "; it would refuse it on a GPU too, so mend the model first"));
+Placement place(const graph::Model& model, Level level, const placement::Release& release, Purpose purpose) {
+  Placement placed = Placer(model, level, release, purpose).place();
+  for (graph::NodeId id = 0; id < placed.nodes.size(); ++id) {
+    if (!placement::is_memcpy(placed.graph().node(id).op))
+      placed.nodes[id].origins = placement::trace_origins(model.graph(), placed.graph(), id);
   }
-
-  placement::Placement placement{graph::Model::load_optimized(saved, model), {}, &release};
-  for (const graph::Node& node : placement.graph().nodes()) {
-    placement::PlacedNode placed = provider.describe(node);
-    if (!placement::is_memcpy(node.op))
-      placed.origins = placement::trace_origins(model.graph(), placement.graph(), placement.nodes.size());
-    placement.nodes.push_back(std::move(placed));
-  }
-  return placement;
+  return placed;
 }
 
 }  // namespace ortdiag::runtime

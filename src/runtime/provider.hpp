@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "ort.hpp"
-#include "ortdiag/core/operation.hpp"
+#include "ortdiag/graph/graph.hpp"
 #include "ortdiag/placement/kernel_table.hpp"
 
 namespace ortdiag::runtime {
@@ -59,6 +59,8 @@ Ort::KernelRegistry make_kernel_registry(Provider& provider);
 // The element types of a node's arguments, and whether any is not a tensor.
 struct ArgumentTypes {
   explicit ArgumentTypes(Ort::ConstKernelInfo info);
+  // For a graph that declares the type of each tensor.
+  ArgumentTypes(const graph::Graph& graph, const graph::Node& node);
   std::vector<DType> inputs;
   std::vector<DType> outputs;
   bool has_non_tensor = false;

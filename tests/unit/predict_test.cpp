@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ortdiag/core/error.hpp"
+#include "ortdiag/placement/derive.hpp"
 #include "ortdiag/runtime/place.hpp"
 #include "support/models.hpp"
 
@@ -21,8 +22,7 @@ std::string copy_line(const graph::Graph& original, const std::string& tensor, b
   return fmt::format("{} {}", to_device ? "upload" : "download", is_users ? tensor : "");
 }
 
-Lines placed_lines(const graph::Model& model) {
-  const placement::Placement placed = runtime::place(model, placement::Level::None);
+Lines lines_of(const graph::Model& model, const placement::Placement& placed) {
   Lines lines;
   for (graph::NodeId id = 0; id < placed.nodes.size(); ++id) {
     const graph::Node& node = placed.graph().node(id);
@@ -36,6 +36,8 @@ Lines placed_lines(const graph::Model& model) {
   }
   return lines;
 }
+
+Lines placed_lines(const graph::Model& model) { return lines_of(model, runtime::place(model, placement::Level::None)); }
 
 placement::Prediction predict(const graph::Model& model) {
   return placement::predict(model.graph(), infer_shapes(model.graph()), placement::Release::nearest());
@@ -66,6 +68,7 @@ int compare_on_folder(const fs::path& folder) {
       const Lines placed = placed_lines(model);
       const Lines predicted = predicted_lines(model);
       ++compared;
+      CHECK_MESSAGE(lines_of(model, derive(model.graph(), placement::Release::nearest())) == predicted, path.string());
       if (placed == predicted) continue;
       FAIL_CHECK(path.string() << " lacks [" << only_in(placed, predicted) << "] and adds ["
                                << only_in(predicted, placed) << "]");

@@ -52,8 +52,9 @@ class Partitioner {
   explicit Partitioner(const Release& release) : release_(release) {}
 
   Decision decide(const Candidate& node);
-  // A node that an earlier round gave away: to CUDA with that kernel, or to the CPU with none.
-  void revisit(const Candidate& node, const KernelDef* kernel) { keeps_on_cpu(node, kernel); }
+  // A node that an earlier round gave to either provider counts as one with no kernel. So a Shape from that round
+  // starts no shape arithmetic in a function's body.
+  void revisit(const Candidate& node) { keeps_on_cpu(node, nullptr); }
 
  private:
   // Also notes which outputs are host values.
