@@ -18,6 +18,20 @@ std::vector<size_t> report_indices(const graph::Graph& graph) {
   return indices;
 }
 
+std::vector<std::pair<size_t, size_t>> edges_of(const graph::Graph& graph, std::span<const NodeId> members,
+                                                std::span<const size_t> index) {
+  std::set<std::pair<size_t, size_t>> edges;
+  for (const NodeId id : members) {
+    for (const std::string& input : graph.node(id).inputs) {
+      if (const auto producer = real_producer(graph, input)) edges.emplace(index[*producer], index[id]);
+    }
+    for (const std::string& output : graph.node(id).outputs) {
+      for (const NodeId reader : real_readers(graph, output)) edges.emplace(index[id], index[reader]);
+    }
+  }
+  return {edges.begin(), edges.end()};
+}
+
 }  // namespace
 
 std::vector<report::Island> find_islands(const placement::Placement& placement,
@@ -36,27 +50,22 @@ std::vector<report::Island> find_islands(const placement::Placement& placement,
     is_taken[first] = true;
     std::vector<NodeId> members{first};
     std::set<size_t> around;
-    std::set<std::pair<size_t, size_t>> edges;
     for (size_t next = 0; next < members.size(); ++next) {
-      const NodeId id = members[next];
-      for (const NodeId other : findings::neighbours(graph, id)) {
+      for (const NodeId other : findings::neighbours(graph, members[next])) {
         if (copy_at[other]) around.insert(*copy_at[other]);
         if (is_taken[other] || placement.nodes[other].on_cuda()) continue;
         is_taken[other] = true;
         members.push_back(other);
       }
-      for (const std::string& input : graph.node(id).inputs) {
-        if (const auto producer = real_producer(graph, input)) edges.emplace(index[*producer], index[id]);
-      }
-      for (const std::string& output : graph.node(id).outputs) {
-        for (const NodeId reader : real_readers(graph, output)) edges.emplace(index[id], index[reader]);
-      }
     }
     std::ranges::sort(members);
-    const bool only_shapes =
-        std::ranges::all_of(members, [&](NodeId id) { return placement.nodes[id].is_shape_arithmetic(); });
-    for (NodeId& id : members) id = index[id];
-    islands.push_back({members, {around.begin(), around.end()}, {edges.begin(), edges.end()}, only_shapes});
+    report::Island& island =
+        islands.emplace_back(report::Island{.copies = {around.begin(), around.end()},
+                                            .edges = edges_of(graph, members, index),
+                                            .is_shape_arithmetic = std::ranges::all_of(members, [&](NodeId id) {
+                                              return placement.nodes[id].is_shape_arithmetic();
+                                            })});
+    for (const NodeId id : members) island.nodes.push_back(index[id]);
   }
   return islands;
 }

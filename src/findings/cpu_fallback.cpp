@@ -65,7 +65,7 @@ const char* remedy_for(const Operation& op, Reason reason) {
 
 std::string describe_copies(const Group& group) {
   if (group.copies == 0) return "No Memcpy node follows";
-  const std::string adds = "That adds " + counted(group.copies, "Memcpy node");
+  std::string adds = "That adds " + counted(group.copies, "Memcpy node");
   if (!group.are_copies_sized && group.copied_bytes == 0) return adds;
   return fmt::format("{}, moving {}{} per run", adds, group.are_copies_sized ? "" : "at least ",
                      format_bytes(group.copied_bytes));
