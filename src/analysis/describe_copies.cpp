@@ -106,8 +106,7 @@ std::vector<report::Copy> describe_copies(const findings::Evidence& evidence, co
                       .shape = spell(evidence.shapes.of(ends.tensor)),
                       .is_count_known = timeline::is_count_known(evidence.survey, evidence.totals, site)};
     for (const NodeId reader : ends.consumers) copy.consumers.push_back(graph::user_name(graph.node(reader).name));
-    // A kernel's own read-back is timed with its node.
-    if (timeline::is_read_back(graph, site) || (!site.bytes && !times.measured)) copy.time = {};
+    if (!site.bytes && !times.measured) copy.time = {};
     copies.push_back(std::move(copy));
   }
   return copies;
