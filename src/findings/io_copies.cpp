@@ -69,12 +69,13 @@ void check(const Evidence& evidence, Findings& findings) {
     return;
 
   constexpr double kTrivialBytes = 1e4;
+  const bool is_trivial = uploaded + downloaded < kTrivialBytes && inputs_sized && outputs_sized;
   const std::string remedy =
-      uploaded + downloaded < kTrivialBytes && inputs_sized && outputs_sized
-          ? "At this size that is only the latency of each copy. IOBinding saves it, if the data can stay on the GPU."
-          : "Keep the data on the GPU with IOBinding. That saves the copies of whatever is made, reused or consumed "
-            "there; `--io device` shows the time without them.\n" +
-                binding_code(evidence);
+      (is_trivial ? "At this size that is only the latency of each copy. IOBinding saves it, if the data can stay on "
+                    "the GPU.\n"
+                  : "Keep the data on the GPU with IOBinding. That saves the copies of whatever is made, reused or "
+                    "consumed there; `--io device` shows the time without them.\n") +
+      binding_code(evidence);
   add(findings, kIoCopies, severity_by_cost(evidence, cost), {},
       fmt::format("Every run copies {} of input to the GPU and {} of output back, which takes {}. A PyTorch timing "
                   "with its tensors already on the GPU leaves this out.",
