@@ -50,7 +50,7 @@ class Counter {
 }  // namespace
 
 Standing place_and_count(const graph::Model& model, const placement::Release& release, const InputShapes& inputs) {
-  const placement::Placement placed = runtime::place(model, placement::Level::All, release);
+  const placement::Placement placed = runtime::place(model, placement::Level::All, release, runtime::Purpose::Read);
   const graph::Graph& graph = placed.graph();
   const graph::Shapes shapes = infer_placed_shapes(graph, model.graph(), {inputs});
   Counter counter(graph);

@@ -94,10 +94,10 @@ class Rewriter {
       exact.passes.erase(std::string(pass.name));
       allowance = std::max(allowance, pass.allowance);
     }
-    if (allowance > 0) check(verifier, passes::rewrite(start_, exact), exact, 0);
-    if (!report_.has_failed()) check(verifier, result_, settings_, allowance);
     if (const auto dims = verifier.untested_dims(); !dims.empty())
       report_.notes.push_back(fmt::format("{} could be verified at one length only.", listed(dims)));
+    if (allowance > 0) check(verifier, passes::rewrite(start_, exact), exact, 0);
+    if (!report_.has_failed()) check(verifier, result_, settings_, allowance);
   }
 
   void check(Verifier& verifier, const passes::Result& result, const passes::Options& settings, double allowance) {

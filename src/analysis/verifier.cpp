@@ -180,6 +180,8 @@ report::Verification Verifier::check(const graph::Model& candidate, double allow
     }
     if (result.problem.empty()) continue;
     result.status = Status::Mismatch;
+    // The search for the pass at fault needs only this one.
+    trials_ = {Trial(std::move(trial))};
     break;
   }
   return result;

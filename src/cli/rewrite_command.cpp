@@ -40,10 +40,11 @@ struct RewriteCommand {
     choose_passes();
     read_dimensions();
     const report::RewriteReport report = rewrite();
-    fmt::print("{}", outputs.json.empty() ? report::to_terminal(report, false) : report::to_json(report));
+    outputs.write(Outputs::Formats{[&](bool colour) { return report::to_terminal(report, colour); },
+                                   [&] { return report::to_json(report); }});
     if (!report.has_failed()) return kDone;
     fmt::print(stderr, "ortdiag: nothing was written: {}\n", printable(report.verification.problem));
-    return kCheckFailed;
+    return report.verification.status == report::Verification::Status::Mismatch ? kCheckFailed : kBadInput;
   }
 
   void choose_passes() {

@@ -1,10 +1,25 @@
 // STFT -> a strided Conv whose filters are the windowed Fourier basis.
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
 #include "equivalents.hpp"
 
 namespace ortdiag::passes {
+
+namespace {
+
+// The angle of a real coefficient jumps between pi and -pi with the sign of a rounding error.
+bool feeds_phase(const Context& c, const Node& node, int steps) {
+  return steps > 0 && std::ranges::any_of(node.outputs, [&](const std::string& output) {
+           return std::ranges::any_of(c.graph.uses(output), [&](const graph::Use& use) {
+             const Node& reader = c.graph.node(use.node);
+             return reader.op.is("Atan") || feeds_phase(c, reader, steps - 1);
+           });
+         });
+}
+
+}  // namespace
 
 Rewrite convolve_for_stft(const Context& c, const Node& node) {
   constexpr int64_t kLongestFrame = 4096;  // Its one-sided basis takes 67 MB.
@@ -19,6 +34,8 @@ Rewrite convolve_for_stft(const Context& c, const Node& node) {
   if (hop <= 0 || frame <= 0 || (!node.input(2).empty() && (!window || window->shape != Shape{frame})))
     return Declined{"its window, length or step is not constant"};
   if (frame > kLongestFrame) return Declined{"its frames are too long for a Conv to pay"};
+  if (feeds_phase(c, node, 6))
+    return Declined{"the model takes its phase, which a different rounding would turn by a full circle"};
 
   const int64_t bins = node.op.integer("onesided", 1) != 0 ? frame / 2 + 1 : frame;
   const std::vector<double> weights = window ? numbers(window->view()) : std::vector(frame, 1.0);
@@ -27,8 +44,7 @@ Rewrite convolve_for_stft(const Context& c, const Node& node) {
     for (int64_t t = 0; t < frame; ++t) {
       const double angle = 2 * std::numbers::pi * static_cast<double>(bin * t % frame) / static_cast<double>(frame);
       basis[2 * bin * frame + t] = weights[t] * std::cos(angle);
-      // At 0 and pi the sine is exactly zero, which decides the sign of a phase.
-      basis[(2 * bin + 1) * frame + t] = 2 * bin * t % frame == 0 ? 0 : -weights[t] * std::sin(angle);
+      basis[(2 * bin + 1) * frame + t] = -weights[t] * std::sin(angle);
     }
   }
   Patch patch = c.patch(node);

@@ -79,7 +79,7 @@ def test_a_mismatch_names_the_pass_and_writes_nothing(ortdiag):
 def test_a_model_that_cannot_run_is_written_only_unverified(ortdiag):
     model = ortdiag.write_model("g (float[4] x) => (float[1] y) <int64[1] i = {9}> { y = Gather(x, i) }")
     result = ortdiag.run("rewrite", model)
-    assert result.returncode == 1
+    assert result.returncode == 2
     assert "--no-verify" in result.stderr
     assert summary(ortdiag, model, "--no-verify")["written"]
 
