@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.28)
 project(ortdiag VERSION 0.1.0 LANGUAGES CXX)
 
 option(ORTDIAG_TESTS "Build the tests" ON)
+option(ORTDIAG_UNITY "Compile each folder as one file: far quicker from cold, and slower after a small change" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -44,7 +44,7 @@ clean:
 
 build/build.ninja: $(ENV)/.installed
 	cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(ENV) -DPython_ROOT_DIR=$(ENV) \
-	  -DCMAKE_CXX_COMPILER=$(ENV)/bin/x86_64-conda-linux-gnu-g++ -DCMAKE_CXX_FLAGS_RELEASE=-O2 \
+	  -DCMAKE_CXX_COMPILER=$(ENV)/bin/x86_64-conda-linux-gnu-g++ -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DORTDIAG_UNITY=ON \
 	  -DCMAKE_CXX_COMPILER_LAUNCHER=$(ENV)/bin/ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=$(ENV)/bin/ccache $(CMAKE_FLAGS)
 
 $(ENV)/.installed: environment.yml requirements.txt

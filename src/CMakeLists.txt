@@ -4,6 +4,7 @@ function(ortdiag_library name)
   add_library(ortdiag_${name} STATIC ${sources})
   target_include_directories(ortdiag_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(ortdiag_${name} ${ARGN})
+  set_target_properties(ortdiag_${name} PROPERTIES UNITY_BUILD ${ORTDIAG_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 ortdiag_library(core PUBLIC fmt::fmt)

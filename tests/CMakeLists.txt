@@ -2,6 +2,7 @@ find_package(doctest REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${sources})
+target_compile_options(test_support PUBLIC -O0) # Optimizing the tests takes longer than it saves.
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC ortdiag_analysis doctest::doctest nlohmann_json::nlohmann_json)
 

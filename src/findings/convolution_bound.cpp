@@ -37,7 +37,7 @@ std::string provider_options(bool in_float, bool has_instance_norm) {
          "    }\n    session = ort.InferenceSession(path, providers=[(\"CUDAExecutionProvider\", cuda_options)])";
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_convolution_bound(const Evidence& evidence, Findings& findings) {
   std::vector<NodeId> nodes;
   double flops = 0;
   size_t rank = 0;
@@ -80,6 +80,6 @@ const Rule kConvolutionBound{
                 "since tensor cores want channels last, and on the precision.",
      .remedy = "Convert the model to float16, and try `prefer_nhwc`. Leave `cudnn_conv_use_max_workspace`, `use_tf32` "
                "and `cudnn_conv_algo_search` at their defaults."},
-    check};
+    check_convolution_bound};
 
 }  // namespace ortdiag::findings

@@ -71,7 +71,7 @@ std::string describe_copies(const Group& group) {
                      format_bytes(group.copied_bytes));
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_cpu_fallback(const Evidence& evidence, Findings& findings) {
   std::map<std::string, Group> groups;
   const auto group_of = [&](NodeId id) -> Group* {
     const std::optional<NodeId> cause = evidence.causes.fallback_behind(id);
@@ -121,7 +121,7 @@ const Rule kCpuFallback{
      .remedy = "Act on the reason: another opset, another type, or the same layer in other operators. A fallback at "
                "the very start or end of the model costs little, since the data crosses there anyway.",
      .passes = {"opset", "equivalents", "types", "quantized-bias", "sequences", "groupnorm", "shapes", "host-scalars"}},
-    check,
+    check_cpu_fallback,
     true};
 
 }  // namespace ortdiag::findings

@@ -7,7 +7,7 @@
 namespace ortdiag::findings {
 namespace {
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_cpu_spinning(const Evidence& evidence, Findings& findings) {
   const auto found = [&](const Rule& rule) { return has_finding(findings, rule); };
   const bool has_cpu_nodes = !std::ranges::all_of(evidence.placement.nodes, &placement::PlacedNode::on_cuda);
   if (!has_cpu_nodes || found(kCpuFallback) || !(found(kLoopSync) || found(kLaunchBound))) return;
@@ -36,6 +36,6 @@ const Rule kCpuSpinning{
                 "wait by spinning, and the calling thread, which launches kernels.",
      .remedy = "Set `session.intra_op.allow_spinning` to 0 and `intra_op_num_threads` to 1. That frees cores; it does "
                "not shorten the run."},
-    check};
+    check_cpu_spinning};
 
 }  // namespace ortdiag::findings

@@ -7,7 +7,7 @@
 namespace ortdiag::findings {
 namespace {
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_cuda_graph(const Evidence& evidence, Findings& findings) {
   std::vector<std::string> parts;
   std::vector<NodeId> nodes;
   for (const CaptureObstacle& obstacle : capture_obstacles(evidence)) {
@@ -52,6 +52,6 @@ const Rule kCudaGraphBlocked{
      .remedy = "Remove them, or split the model and capture the clean part. Replay also needs fixed shapes, and inputs "
                "and outputs bound to fixed addresses on the GPU.",
      .passes = {"host-scalars", "shapes", "branches", "batch-loops", "select"}},
-    check};
+    check_cuda_graph};
 
 }  // namespace ortdiag::findings

@@ -38,7 +38,7 @@ std::string group_norm_misfit(const graph::Shapes& shapes, const graph::Node& no
                      per_group);
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_cuda_kernel_fails(const Evidence& evidence, Findings& findings) {
   std::map<std::string, std::vector<NodeId>> by_misfit;
   for (const NodeId id : select_nodes(evidence, [](const graph::Node& node, const placement::PlacedNode& placed) {
          return placed.on_cuda() && node.op.domain == kMicrosoftDomain &&
@@ -67,6 +67,6 @@ const Rule kCudaKernelFails{
                 "the operator has no CPU kernel to fall back on.",
      .remedy = "Transpose to channels last, merge two axes of a volume, and keep gamma and beta in float. A layer with "
                "other group sizes needs the standard form, around an InstanceNormalization."},
-    check};
+    check_cuda_kernel_fails};
 
 }  // namespace ortdiag::findings

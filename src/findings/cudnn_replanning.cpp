@@ -31,7 +31,7 @@ std::vector<bool> sized_by_data(const Evidence& evidence) {
   return follows;
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_cudnn_replanning(const Evidence& evidence, Findings& findings) {
   const std::vector<NodeId> nodes =
       select_nodes(evidence, [&](const graph::Node& node, const placement::PlacedNode& placed) {
         return placed.on_cuda() && graph::is_convolution(node.op) && varies(evidence, node.input(0), kFirstSpatialAxis);
@@ -75,6 +75,6 @@ const Rule kCudnnReplanning{
          "Planning can take longer than the convolution. From release 1.20 on, only the last shape's plan is kept, so "
          "alternating sizes pay on every run; a changing batch does the same. A benchmark at one shape never shows it.",
      .remedy = "Pad the inputs to a few sizes, and give each size its own session or its own stretch of requests."},
-    check};
+    check_cudnn_replanning};
 
 }  // namespace ortdiag::findings

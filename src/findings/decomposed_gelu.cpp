@@ -4,7 +4,7 @@
 namespace ortdiag::findings {
 namespace {
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_decomposed_gelu(const Evidence& evidence, Findings& findings) {
   const auto match = [&](NodeId id) {
     const auto layer = graph::match_gelu(evidence.graph(), evidence.shapes, id);
     return layer ? layer->nodes : std::vector<NodeId>();
@@ -24,6 +24,6 @@ const Rule kDecomposedGelu{
      .matters = "Five to eight passes over a transformer's widest tensor take the place of one.",
      .remedy = "Export it as Gelu, which needs opset 20, or in the spelling that ONNX Runtime fuses.",
      .passes = {"gelu"}},
-    check};
+    check_decomposed_gelu};
 
 }  // namespace ortdiag::findings

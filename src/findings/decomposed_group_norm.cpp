@@ -106,7 +106,7 @@ std::vector<NodeId> match_others(const Evidence& evidence, NodeId id) {
   return layer ? layer->nodes : std::vector<NodeId>();
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_decomposed_group_norm(const Evidence& evidence, Findings& findings) {
   check_exported(evidence, findings);
   report_spelled_layers(
       evidence, findings, kDecomposedGroupNorm, "GroupNorm", [&](NodeId id) { return match_others(evidence, id); },
@@ -126,6 +126,6 @@ const Rule kDecomposedGroupNorm{
      .remedy = "Use com.microsoft's GroupNorm, which runs only on CUDA. The portable spellings remove shape arithmetic "
                "but were no faster when measured; docs/benchmarks.md has the figures.",
      .passes = {"groupnorm"}},
-    check};
+    check_decomposed_group_norm};
 
 }  // namespace ortdiag::findings

@@ -4,7 +4,7 @@
 namespace ortdiag::findings {
 namespace {
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_decomposed_layer_norm(const Evidence& evidence, Findings& findings) {
   const auto match = [&](NodeId id) {
     const auto layer = graph::match_layer_norm(evidence.graph(), evidence.shapes, id);
     return layer && !graph::match_group_norm(evidence.graph(), evidence.shapes, id) ? layer->nodes
@@ -26,6 +26,6 @@ const Rule kDecomposedLayerNorm{
          "Each piece is a launch, and most are a pass over the tensor. One kernel reads it twice and writes it once.",
      .remedy = "Export it as LayerNormalization, which needs opset 17.",
      .passes = {"layernorm"}},
-    check};
+    check_decomposed_layer_norm};
 
 }  // namespace ortdiag::findings

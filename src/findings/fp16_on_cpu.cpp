@@ -8,7 +8,7 @@
 namespace ortdiag::findings {
 namespace {
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_fp16_on_cpu(const Evidence& evidence, Findings& findings) {
   const std::vector<NodeId> casts =
       select_nodes(evidence, [](const graph::Node& /*node*/, const placement::PlacedNode& placed) {
         return placed.fallback && placed.fallback->reason == placement::Reason::InsertedCast;
@@ -35,7 +35,7 @@ const Rule kFp16OnCpu{{.code = "fp16-on-cpu",
                        .remedy = "Replace the operator with ones that have a float16 CUDA kernel, or leave it in "
                                  "float32 when converting the model.",
                        .passes = {"types", "equivalents"}},
-                      check,
+                      check_fp16_on_cpu,
                       true};
 
 }  // namespace ortdiag::findings

@@ -21,7 +21,7 @@ std::string describe_source(const Evidence& evidence, NodeId first) {
   return describe_node(evidence, first);
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_fp64_leak(const Evidence& evidence, Findings& findings) {
   const std::vector<NodeId> nodes =
       select_nodes(evidence, [&](const graph::Node& node, const placement::PlacedNode& placed) {
         const auto holds_double = [&](const std::string& tensor) { return is_double(evidence, tensor); };
@@ -60,7 +60,7 @@ const Rule kFp64Leak{
      .remedy = "Convert the source to float32 before exporting. `ortdiag rewrite --fp64-to-fp32` does so afterwards, "
                "at the price of that precision.",
      .passes = {"types", "fp32"}},
-    check,
+    check_fp64_leak,
     true};
 
 }  // namespace ortdiag::findings

@@ -61,7 +61,7 @@ void check_branch_copies(const Evidence& evidence, Findings& findings) {
       "downloads for branches");
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_hidden_sync(const Evidence& evidence, Findings& findings) {
   check_sizes(evidence, findings);
   check_conditions(evidence, findings);
   check_branch_copies(evidence, findings);
@@ -80,6 +80,6 @@ const Rule kHiddenSync{
      .remedy = "Keep sizes and conditions independent of the data. `ortdiag rewrite --ifs-to-where` computes both "
                "branches of an If and selects.",
      .passes = {"branches", "select"}},
-    check};
+    check_hidden_sync};
 
 }  // namespace ortdiag::findings

@@ -42,7 +42,7 @@ void check_direction(const Evidence& evidence, Findings& findings, bool to_devic
       cost);
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_host_value_copy(const Evidence& evidence, Findings& findings) {
   check_direction(evidence, findings, false);
   check_direction(evidence, findings, true);
 }
@@ -59,6 +59,6 @@ const Rule kHostValueCopy{
      .remedy = "Fix the input shapes, which turns such values into constants. Derive sizes and conditions from shapes, "
                "not from computed tensors.",
      .passes = {"host-scalars", "shapes", "branches", "select"}},
-    check};
+    check_host_value_copy};
 
 }  // namespace ortdiag::findings

@@ -7,7 +7,7 @@
 namespace ortdiag::findings {
 namespace {
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_input_on_cpu(const Evidence& evidence, Findings& findings) {
   const auto is_open_input = [&](const std::string& tensor) {
     return !evidence.graph().producer(tensor) && !evidence.graph().constant(tensor) &&
            is_floating(evidence.shapes.of(tensor).dtype) && varies(evidence, tensor);
@@ -36,6 +36,6 @@ const Rule kInputOnCpu{{.code = "input-on-cpu",
                                    "size. So `x * x.shape[0]` on an input runs on the CPU.",
                         .remedy = "Fix the input's shape, or let an operator on the GPU read the input first.",
                         .passes = {"host-scalars", "shapes"}},
-                       check};
+                       check_input_on_cpu};
 
 }  // namespace ortdiag::findings

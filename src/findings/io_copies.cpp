@@ -49,7 +49,7 @@ std::string describe_amount(double bytes, bool is_whole) {
   return bytes == 0 ? "an unknown amount" : "at least " + format_bytes(bytes);
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_io_copies(const Evidence& evidence, Findings& findings) {
   double uploaded = 0;
   double downloaded = 0;
   double cost = 0;
@@ -95,6 +95,6 @@ const Rule kIoCopies{
                 "those copies out, which explains many reports that ONNX Runtime is slower.",
      .remedy = "Bind whatever is made, reused or consumed on the GPU with IOBinding; the finding has the code for your "
                "model. Otherwise move less: feed uint8 images, and reduce large outputs inside the model."},
-    check};
+    check_io_copies};
 
 }  // namespace ortdiag::findings

@@ -94,7 +94,7 @@ std::string decoding_code(const std::vector<State>& states) {
          "            binding.bind_ortvalue_input(past_of[name], value)";
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_kv_cache_copies(const Evidence& evidence, Findings& findings) {
   const std::vector<State> states = find_states(evidence.original);
   std::set<std::string> tensors;
   for (const State& state : states) tensors.insert({state.input, state.output});
@@ -130,6 +130,6 @@ const Rule kKvCacheCopies{
                 "host never reads it. The bytes per token grow with the sequence, and soon cost more than the model.",
      .remedy = "Use IOBinding, leave the present tensors on the GPU, and bind them as the next step's past. Optimum "
                "does so with `use_io_binding=True`."},
-    check};
+    check_kv_cache_copies};
 
 }  // namespace ortdiag::findings

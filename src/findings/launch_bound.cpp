@@ -15,7 +15,7 @@ bool has_open_batch(const Evidence& evidence) {
   });
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_launch_bound(const Evidence& evidence, Findings& findings) {
   const timeline::Breakdown& time = evidence.time;
   // Tracing slows launches, so the idle time that counts is what the untraced latency leaves.
   const double idle = std::clamp(evidence.latency_us - (time.total - time.idle), 0.0, time.idle);
@@ -58,6 +58,6 @@ const Rule kLaunchBound{
                 "waits for the host, and a faster card changes nothing.",
      .remedy =
          "Use a larger batch, or replay the launches as a CUDA graph with the provider option `enable_cuda_graph`."},
-    check};
+    check_launch_bound};
 
 }  // namespace ortdiag::findings

@@ -47,7 +47,7 @@ bool is_beside_group_norm(const graph::Graph& graph, NodeId id) {
                              [&](NodeId other) { return graph.node(other).op.type.ends_with("GroupNorm"); });
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_layout_transposes(const Evidence& evidence, Findings& findings) {
   std::vector<NodeId> nodes = select_nodes(evidence, [](const graph::Node& node, const placement::PlacedNode& placed) {
     return placed.on_cuda() && moves_channels(node.op);
   });
@@ -78,6 +78,6 @@ const Rule kLayoutTransposes{
                 "the channels, transposes around them, and each time reads and writes the whole tensor.",
      .remedy = "Export in one layout, or set the provider option `prefer_nhwc`.",
      .passes = {"transposes"}},
-    check};
+    check_layout_transposes};
 
 }  // namespace ortdiag::findings

@@ -8,7 +8,7 @@
 namespace ortdiag::findings {
 namespace {
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_loop_copies(const Evidence& evidence, Findings& findings) {
   std::vector<LoopCopies> loops = loops_with_copies(evidence, false);
   std::erase_if(loops, [](const LoopCopies& loop) { return loop.uploaded.empty(); });
   if (loops.empty()) return;
@@ -39,6 +39,6 @@ const Rule kLoopCopies{
          "ONNX Runtime brings a subgraph's inputs to their readers anew on every trip, even those that never change.",
      .remedy = "Move such values to the GPU before the loop, or replace the loop with operators on the whole tensor.",
      .passes = {"batch-loops"}},
-    check};
+    check_loop_copies};
 
 }  // namespace ortdiag::findings

@@ -27,7 +27,7 @@ std::string remedy_for(const Evidence& evidence, const LoopCopies& loop, bool pe
          "rest of the body on the GPU.";
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_loop_sync(const Evidence& evidence, Findings& findings) {
   const std::vector<LoopCopies> loops = loops_with_copies(evidence, true);
   if (loops.empty()) return;
   std::vector<NodeId> nodes;
@@ -63,6 +63,6 @@ const Rule kLoopSync{
      .remedy = "Work on the whole batch in place of looping over it, unroll a short loop, or give the loop a trip "
                "count and a constant condition.",
      .passes = {"batch-loops", "sequences", "branches"}},
-    check};
+    check_loop_sync};
 
 }  // namespace ortdiag::findings

@@ -6,7 +6,7 @@
 namespace ortdiag::findings {
 namespace {
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_newer_release(const Evidence& evidence, Findings& findings) {
   const placement::Release* newest = nullptr;
   std::vector<NodeId> nodes;
   for (const NodeId id : fallbacks(evidence)) {
@@ -35,7 +35,7 @@ const Rule kNewerRelease{
               "release that takes them all.",
      .matters = "Upgrading removes the fallback and leaves the model as it is.",
      .remedy = "Upgrade onnxruntime-gpu, minding which CUDA and cuDNN versions that release needs."},
-    check,
+    check_newer_release,
     true};
 
 }  // namespace ortdiag::findings

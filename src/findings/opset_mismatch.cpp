@@ -63,7 +63,7 @@ Outcome try_opset(std::vector<Kind>& kinds, int opset, const placement::Release&
   return outcome;
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_opset_mismatch(const Evidence& evidence, Findings& findings) {
   if (!has_finding(findings, kCpuFallback) || !evidence.graph().opsets.contains("")) return;
   const placement::Release& release = *evidence.placement.release;
   const int own = evidence.graph().opsets.at("");
@@ -102,7 +102,7 @@ const Rule kOpsetMismatch{
      .remedy = "Export at the opset that the finding names. Do not edit the number alone: attributes and inputs differ "
                "between revisions.",
      .passes = {"opset"}},
-    check,
+    check_opset_mismatch,
     true};
 
 }  // namespace ortdiag::findings

@@ -5,7 +5,7 @@
 namespace ortdiag::findings {
 namespace {
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_quantized_ops(const Evidence& evidence, Findings& findings) {
   const std::vector<NodeId> nodes = select_nodes(
       evidence, [](const graph::Node& node, const placement::PlacedNode& /*placed*/) { return is_quantized(node.op); });
   std::vector<NodeId> on_cpu;
@@ -50,7 +50,7 @@ const Rule kQuantizedOps{
      .remedy = "Use the float16 model, weight-only quantization with MatMulNBits, or the TensorRT provider. `ortdiag "
                "rewrite --dequantize` turns the model back to float, which changes its numbers.",
      .passes = {"quantized-bias", "dequantize"}},
-    check,
+    check_quantized_ops,
     true};
 
 }  // namespace ortdiag::findings

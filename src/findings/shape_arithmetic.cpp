@@ -49,7 +49,7 @@ void report_removed(const Evidence& evidence, Findings& findings) {
       "Nothing to change: leave graph_optimization_level at its default.", 0.0);
 }
 
-void check(const Evidence& evidence, Findings& findings) {
+void check_shape_arithmetic(const Evidence& evidence, Findings& findings) {
   std::vector<NodeId> nodes;
   for (NodeId id = 0; id < evidence.placement.nodes.size(); ++id) {
     if (evidence.placement.nodes[id].is_shape_arithmetic()) nodes.push_back(id);
@@ -70,6 +70,6 @@ const Rule kShapeArithmetic{
                 "nodes. Hundreds of them can add up in a small model.",
      .remedy = "Usually nothing. Fixed input shapes let ONNX Runtime fold most of them away.",
      .passes = {"shapes"}},
-    check};
+    check_shape_arithmetic};
 
 }  // namespace ortdiag::findings

@@ -11,7 +11,7 @@ namespace ortdiag::graph {
 namespace {
 
 // The subgraphs around a node, outermost first.
-using Scope = std::vector<std::pair<NodeId, size_t>>;
+using Nesting = std::vector<std::pair<NodeId, size_t>>;
 
 // Names stay unique across subgraphs, since a node that left one could otherwise clash with another's.
 std::string tensor_name(std::string name) {
@@ -34,7 +34,8 @@ onnx::GraphProto without_contents(const onnx::GraphProto& source) {
   return graph;
 }
 
-void describe(onnx::ValueInfoProto& value, const std::string& name, DType dtype, const std::optional<Exprs>& shape) {
+void declare_tensor(onnx::ValueInfoProto& value, const std::string& name, DType dtype,
+                    const std::optional<Exprs>& shape) {
   value.set_name(tensor_name(name));
   onnx::TypeProto::Tensor& type = *value.mutable_type()->mutable_tensor_type();
   type.set_elem_type(static_cast<int>(dtype));
@@ -91,16 +92,16 @@ class Exporter {
   }
 
   // A constant lives in the innermost graph that holds all its readers.
-  void note_use(const std::string& tensor, const Scope& scope) {
+  void note_use(const std::string& tensor, const Nesting& scope) {
     const Value* value = graph_.value(tensor);
     if (!value || !value->is_initializer) return;
     const auto [entry, is_new] = homes_.try_emplace(tensor, scope);
     if (is_new) constants_.push_back(tensor);
-    Scope& home = entry->second;
+    Nesting& home = entry->second;
     home.erase(std::ranges::mismatch(home, scope).in1, home.end());
   }
 
-  void write_nodes(onnx::GraphProto& proto, NodeId begin, NodeId end, const Scope& scope,
+  void write_nodes(onnx::GraphProto& proto, NodeId begin, NodeId end, const Nesting& scope,
                    const std::vector<std::string>& outputs) {
     graphs_[scope] = &proto;
     std::unordered_set<std::string> names;
@@ -123,7 +124,7 @@ class Exporter {
   }
 
   // What the index does not hold.
-  void carry_over(onnx::NodeProto& written, NodeId id, Scope scope) {
+  void carry_over(onnx::NodeProto& written, NodeId id, Nesting scope) {
     const Node& node = graph_.node(id);
     if (node.source->has_doc_string()) written.set_doc_string(node.source->doc_string());
     if (node.source->has_overload()) written.set_overload(node.source->overload());
@@ -149,7 +150,7 @@ class Exporter {
   void write_constant(const std::string& name, const Constant& constant, onnx::GraphProto& main) {
     onnx::TensorProto tensor = constant.source() ? *constant.source() : to_proto(*constant.read());
     tensor.set_name(tensor_name(name));
-    const Scope& home = homes_.at(name);
+    const Nesting& home = homes_.at(name);
     if (home.empty() || !graph_.is_output(name)) {
       // Only the main graph's weights can be streamed to a file.
       const bool stays_inside = constant.bytes() < kSmallestReferencedTensor && !lists_initializers();
@@ -185,8 +186,8 @@ class Exporter {
     });
     for (const onnx::TensorProto& tensor : main.initializer()) {
       if (!listed.contains(tensor.name()))
-        describe(*main.add_input(), tensor.name(), dtype_from_onnx(tensor.data_type()),
-                 Exprs(tensor.dims().begin(), tensor.dims().end()));
+        declare_tensor(*main.add_input(), tensor.name(), dtype_from_onnx(tensor.data_type()),
+                       Exprs(tensor.dims().begin(), tensor.dims().end()));
     }
   }
 
@@ -203,15 +204,15 @@ class Exporter {
         if (value.kind != ValueKind::Tensor || value.is_optional || value.dtype == DType::Undefined ||
             graph_.is_output(output))
           continue;
-        describe(*proto.add_value_info(), output, value.dtype,
-                 with_shapes && !node.parent && !node.has_subgraphs() ? value.shape : std::nullopt);
+        declare_tensor(*proto.add_value_info(), output, value.dtype,
+                       with_shapes && !node.parent && !node.has_subgraphs() ? value.shape : std::nullopt);
       }
     }
   }
 
-  Scope scope_of(const Node& node) const {
+  Nesting scope_of(const Node& node) const {
     if (!node.parent) return {};
-    Scope scope = scope_of(graph_.node(*node.parent));
+    Nesting scope = scope_of(graph_.node(*node.parent));
     scope.emplace_back(*node.parent, node.branch);
     return scope;
   }
@@ -232,9 +233,9 @@ class Exporter {
   const onnx::ModelProto& source_;
   const Graph& graph_;
   Shapes shapes_;
-  std::map<Scope, onnx::GraphProto*> graphs_;
+  std::map<Nesting, onnx::GraphProto*> graphs_;
   std::vector<std::string> constants_;  // In the order of first use.
-  std::unordered_map<std::string, Scope> homes_;
+  std::unordered_map<std::string, Nesting> homes_;
   std::unordered_map<std::string, const onnx::SparseTensorProto*> sparse_;
 };
 

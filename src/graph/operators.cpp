@@ -72,7 +72,7 @@ bool build_function(const onnx::OpSchema& schema, onnx::ModelProto& model) {
   return true;
 }
 
-std::optional<FunctionBody> expand(const onnx::OpSchema& schema, onnx::ModelProto call) {
+std::optional<FunctionBody> expand_call(const onnx::OpSchema& schema, onnx::ModelProto call) {
   try {
     if (!build_function(schema, call)) return std::nullopt;
     onnx::inliner::InlineLocalFunctions(call);
@@ -120,7 +120,7 @@ const FunctionBody* FunctionBodies::find(const Node& node, const std::vector<std
     return nullptr;
   onnx::ModelProto call = make_call(node, captured, shapes);
   const auto [entry, is_new] = by_call_.try_emplace(call.SerializeAsString());
-  if (is_new) entry->second = expand(*schema, std::move(call));
+  if (is_new) entry->second = expand_call(*schema, std::move(call));
   return entry->second ? &*entry->second : nullptr;
 }
 

@@ -19,8 +19,8 @@ class NameSource {
   std::unordered_map<std::string, int> claims_;
 };
 
-struct Scope {
-  const Scope* outer;
+struct Renaming {
+  const Renaming* outer;
   std::unordered_map<std::string, std::string> names;
 
   void apply(std::string& name) const {
@@ -32,8 +32,8 @@ struct Scope {
   }
 };
 
-void rename(onnx::GraphProto& graph, const Scope* outer, NameSource& tensors, NameSource& nodes) {
-  Scope scope{outer, {}};
+void rename(onnx::GraphProto& graph, const Renaming* outer, NameSource& tensors, NameSource& nodes) {
+  Renaming scope{outer, {}};
   const auto define = [&](const std::string& name) {
     if (!name.empty() && !scope.names.contains(name)) scope.names[name] = tensors.claim(name);
   };

@@ -29,7 +29,7 @@ struct Table {
   }
 };
 
-std::string describe(const TimeChange& change) {
+std::string change_text(const TimeChange& change) {
   const auto [a, b] = change.time;
   if (change.outcome() == Outcome::Unknown) return "cannot tell";
   if (change.outcome() == Outcome::Same) return "no difference";
@@ -37,7 +37,7 @@ std::string describe(const TimeChange& change) {
 }
 
 Row time_row(const std::string& label, const TimeChange& change) {
-  std::string text = describe(change);
+  std::string text = change_text(change);
   if (change.noise) text += fmt::format(" (noise {})", format_time(*change.noise));
   return {label, format_time(change.time.a), format_time(change.time.b), text};
 }
@@ -69,7 +69,7 @@ Table op_types(const Comparison& comparison) {
     if (!type.nodes.differs() && outcome != Outcome::Faster && outcome != Outcome::Slower) continue;
     table.rows.push_back({type.op_type + (type.on_cpu ? " (CPU)" : ""), std::to_string(type.nodes.a),
                           std::to_string(type.nodes.b), format_time(type.change.time.a),
-                          format_time(type.change.time.b), describe(type.change)});
+                          format_time(type.change.time.b), change_text(type.change)});
   }
   return std::move(table).folded(14);
 }

@@ -9,7 +9,7 @@ Json both(const Pair<T>& pair) {
   return {{"a", pair.a}, {"b", pair.b}};
 }
 
-Json describe(const TimeChange& change) {
+Json describe_change(const TimeChange& change) {
   return {{"a_us", time(change.time.a)},
           {"b_us", time(change.time.b)},
           {"noise_us", time(change.noise)},
@@ -20,17 +20,17 @@ Json describe_op_type(const OpTypeChange& type) {
   return {{"op_type", type.op_type},
           {"device", type.on_cpu ? "cpu" : "cuda"},
           {"nodes", both(type.nodes)},
-          {"time", describe(type.change)}};
+          {"time", describe_change(type.change)}};
 }
 
-Json describe_copy(const CopyChange& copy) {
+Json describe_copy_change(const CopyChange& copy) {
   return {{"tensor", or_null(copy.tensor)},
           {"direction", copy.to_device ? "host_to_device" : "device_to_host"},
           {"kind", name(copy.kind)},
           {"sites", both(copy.sites)}};
 }
 
-Json describe_finding(const FindingChange& finding) {
+Json describe_finding_change(const FindingChange& finding) {
   const auto spell = [](std::optional<findings::Severity> severity) {
     return severity ? Json(name(*severity)) : Json();
   };
@@ -52,12 +52,12 @@ std::string to_json(const Comparison& comparison) {
                     {"memcpy_nodes", both(comparison.memcpy_nodes)},
                     {"memcpy_bytes", both(comparison.memcpy_bytes)},
                     {"basis", both(comparison.basis)},
-                    {"time", describe(comparison.time)},
-                    {"host_time", comparison.host_time ? describe(*comparison.host_time) : Json()},
+                    {"time", describe_change(comparison.time)},
+                    {"host_time", comparison.host_time ? describe_change(*comparison.host_time) : Json()},
                     {"interleaved_runs", comparison.interleaved_runs},
                     {"op_types", list(comparison.op_types, describe_op_type)},
-                    {"copies", list(comparison.copies, describe_copy)},
-                    {"findings", list(comparison.findings, describe_finding)}},
+                    {"copies", list(comparison.copies, describe_copy_change)},
+                    {"findings", list(comparison.findings, describe_finding_change)}},
                    2);
 }
 

@@ -12,18 +12,18 @@
 namespace ortdiag::report {
 namespace {
 
-using Json = nlohmann::json;
+using ParsedJson = nlohmann::json;
 using Names = std::vector<std::string>;
 
 // A value in the document, which knows the way to it for the sake of errors.
 class Field {
  public:
-  Field(const Json& value, std::string path) : value_(value), path_(std::move(path)) {}
+  Field(const ParsedJson& value, std::string path) : value_(value), path_(std::move(path)) {}
 
   explicit operator bool() const { return !value_.is_null(); }
 
   Field operator[](const char* key) const {
-    static const Json kMissing;
+    static const ParsedJson kMissing;
     if (!value_.is_object()) fail("is not an object");
     const auto found = value_.find(key);
     return {found == value_.end() ? kMissing : *found, path_.empty() ? key : path_ + "." + key};
@@ -33,7 +33,7 @@ class Field {
   T as() const {
     try {
       return value_.get<T>();
-    } catch (const Json::exception&) {
+    } catch (const ParsedJson::exception&) {
       fail("has the wrong type");
     }
   }
@@ -55,7 +55,8 @@ class Field {
     if (!value_.is_array()) fail("is not a list");
     std::vector<decltype(read(*this))> items;
     items.reserve(value_.size());
-    for (const Json& item : value_) items.push_back(read(Field(item, fmt::format("{}[{}]", path_, items.size()))));
+    for (const ParsedJson& item : value_)
+      items.push_back(read(Field(item, fmt::format("{}[{}]", path_, items.size()))));
     return items;
   }
 
@@ -77,7 +78,7 @@ class Field {
   }
 
  private:
-  const Json& value_;
+  const ParsedJson& value_;
   std::string path_;
 };
 
@@ -243,15 +244,15 @@ std::string_view embedded_report(std::string_view text) {
   return text.substr(0, text.find('<'));
 }
 
-Json parse(std::string_view text, const std::string& file_name) {
+ParsedJson parse(std::string_view text, const std::string& file_name) {
   const size_t first = text.find_first_not_of(" \t\r\n");
   if (first != std::string_view::npos && text[first] == '[') {
     throw InputError(fmt::format(
         "{0} is a list, not a report; if ONNX Runtime's profiler wrote it, use `ortdiag import {0}`", file_name));
   }
   try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
+    return ParsedJson::parse(text);
+  } catch (const ParsedJson::exception& error) {
     // The library's message starts with its own code, and may end with a token of any length.
     const std::string_view message = error.what();
     throw InputError(fmt::format("{} is not valid JSON ({:.160}); give a whole file that --json wrote, in UTF-8",
@@ -262,7 +263,7 @@ Json parse(std::string_view text, const std::string& file_name) {
 }  // namespace
 
 Report from_json(std::string_view text, const std::string& file_name) {
-  const Json document = parse(embedded_report(utf8_text(text, file_name)), file_name);
+  const ParsedJson document = parse(embedded_report(utf8_text(text, file_name)), file_name);
   if (!document.is_object() || !document.contains("schema_version") || !document["schema_version"].is_number())
     throw InputError(file_name + " has no schema_version, so it is not a report; give a file that --json wrote");
   if (const double version = document["schema_version"]; version > kSchemaVersion) {

@@ -26,5 +26,6 @@ target_link_libraries(fuzz PRIVATE -Wl,--start-group ${rest} -Wl,--end-group ONN
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 # The libraries were built by g++, whose names for some templates clang stopped using at version 18.
 target_compile_options(fuzz PRIVATE ${sanitizers} -gline-tables-only -fclang-abi-compat=17 -D_GLIBCXX_ASSERTIONS -DNDEBUG)
-target_link_options(fuzz PRIVATE ${sanitizers})
+# A folder that was compiled as one file brings a second copy of its readers. The first, which is ours, is kept.
+target_link_options(fuzz PRIVATE ${sanitizers} LINKER:--allow-multiple-definition)
 target_precompile_headers(fuzz PRIVATE <onnx/onnx_pb.h> <fmt/ranges.h> <filesystem> <fstream> <ranges> <unordered_map>)
