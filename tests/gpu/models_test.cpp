@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gpu/gpu.hpp"
+#include "ortdiag/analysis/rewrite.hpp"
 #include "ortdiag/core/error.hpp"
 #include "support/conformance.hpp"
 
@@ -124,7 +125,7 @@ TEST_CASE("the ONNX node tests pass" * doctest::skip(environment_variable("ONNX_
 }
 
 // ORTDIAG_CORPUS is a folder with models/ and an inputs.json as sample_models/export_samples.py writes them.
-TEST_CASE("a corpus of models runs on the GPU" * doctest::skip(environment_variable("ORTDIAG_CORPUS").empty())) {
+void check_corpus(graph::Model (*prepare)(const graph::Model&)) {
   const std::set<std::string> may_detour{"NonMaxSuppression", "RoiAlign", "Einsum", "LSTM", "GRU", "RNN", "Loop"};
   const std::filesystem::path corpus = environment_variable("ORTDIAG_CORPUS");
   const nlohmann::json index = nlohmann::json::parse(std::ifstream(corpus / "inputs.json"));
@@ -133,7 +134,7 @@ TEST_CASE("a corpus of models runs on the GPU" * doctest::skip(environment_varia
     analysis::ProfileOptions options = quick_options();
     options.schedule.warmup = 0;
     options.inputs.shapes = entry.value().at("shape_sets").at(0).get<std::map<std::string, Shape>>();
-    const report::Report report = on_gpu(graph::Model::load(corpus / "models" / entry.key()), options);
+    const report::Report report = on_gpu(prepare(graph::Model::load(corpus / "models" / entry.key())), options);
     CHECK_MESSAGE(report.self_check.value_or(report::SelfCheck{Status::Mismatch}).status != Status::Mismatch,
                   report.notes.back());
     for (const report::Node& node : report.nodes) {
@@ -142,6 +143,19 @@ TEST_CASE("a corpus of models runs on the GPU" * doctest::skip(environment_varia
     }
     MESSAGE(report.notes.back());
   }
+}
+
+TEST_CASE("a corpus of models runs on the GPU" * doctest::skip(environment_variable("ORTDIAG_CORPUS").empty())) {
+  check_corpus([](const graph::Model& model) { return model; });
+}
+
+TEST_CASE("a corpus of models runs on the GPU after rewrite" *
+          doctest::skip(environment_variable("ORTDIAG_CORPUS").empty())) {
+  check_corpus([](const graph::Model& model) {
+    // Layers outside the contrib GroupNorm's limits get the portable form, so both are run.
+    const analysis::RewriteOptions options{.group_norm = passes::GroupNormForm::Contrib, .verify = false};
+    return analysis::rewrite(model, options, [](const std::string& /*stage*/) {}).model;
+  });
 }
 
 }  // namespace
