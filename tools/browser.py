@@ -23,7 +23,7 @@ class Browser:
         flags = (
             "--headless --remote-debugging-pipe --no-sandbox --disable-gpu --disable-dev-shm-usage --hide-scrollbars"
         )
-        flags += " --disable-background-networking --disable-component-update"
+        flags += " --disable-background-networking --disable-component-update --disable-lcd-text"
         self.process = subprocess.Popen(
             ["sh", "-c", f'exec "$0" {flags} --user-data-dir="$1" 3<&0 4>&1 >&2', str(CHROMIUM), self.folder.name],
             stdin=subprocess.PIPE,

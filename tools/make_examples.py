@@ -31,7 +31,7 @@ def main() -> None:
         page = Path(folder) / "page.html"
         command = [program, "report", examples / f"{PICTURED}.json", "--html", page]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        browser.open(page, width=1200, height=760)
+        browser.open(page, width=1280, height=780)
         (ROOT / "docs" / "page.png").write_bytes(browser.screenshot())
 
 

@@ -138,7 +138,7 @@ function drawGraph({ boxes, edges }) {
   }
   return svg(
     "svg",
-    { viewBox: `0 0 ${width} ${height}`, width, style: `max-width: max(100%, ${0.72 * width}px)` },
+    { viewBox: `0 0 ${width} ${height}`, width, style: `max-width: max(100%, ${0.66 * width}px)` },
     drawn.map((edge) => edge.line),
     boxes.map(drawBox),
     labels.map(({ labelAt, label, tensors }) =>
@@ -158,7 +158,8 @@ function drawCard(alike) {
     at = (index + alike.length) % alike.length;
     const island = alike[at];
     const graph = graphOf(island);
-    const reasons = [...new Set(byFallingTime(island.members).map((node) => node.reason_detail))].filter(Boolean);
+    const causes = island.members.filter((node) => island.shape_arithmetic || node.reason !== "shape-arithmetic");
+    const reasons = [...new Set(byFallingTime(causes).map((node) => node.reason_detail))].filter(Boolean);
     const copies = island.copies.length ? counted(island.copies.length, "copy", "copies") : "No copy";
     fill(
       caption,

@@ -133,17 +133,19 @@ class Strip {
   drawSpans(pen, colours) {
     const markedNames = new Set(Array.from(highlight.nodes, (node) => node.name));
     const [scale, right] = [this.scale, this.canvas.clientWidth];
-    const lastSliver = {};
+    const last = STRIP.tracks.map(() => ({}));
     this.spans.forEach((span, index) => {
       if (span.end_us < this.begin || span.begin_us > this.begin + this.shown) return;
       const x = Math.max(STRIP.labels + (span.begin_us - this.begin) * scale, STRIP.labels);
       const width = Math.min(STRIP.labels + (span.end_us - this.begin) * scale, right) - x;
-      const y = this.top(STRIP.tracks.indexOf(span.track));
+      const track = STRIP.tracks.indexOf(span.track);
+      const y = this.top(track);
       const isDimmed = markedNames.size > 0 && !markedNames.has(span.name);
       // Of many slivers in one pixel, one of each look is enough.
-      const sliver = `${Math.round(x)} ${isDimmed} ${span.category}`;
-      if (width < 1 && lastSliver[span.track] === sliver && index !== this.current) return;
-      lastSliver[span.track] = sliver;
+      const [pixel, before] = [Math.round(x), last[track]];
+      const repeats = before.pixel === pixel && before.isDimmed === isDimmed && before.category === span.category;
+      if (repeats && width < 1 && index !== this.current) return;
+      last[track] = { pixel, isDimmed, category: span.category };
       pen.globalAlpha = isDimmed ? 0.2 : 1;
       pen.fillStyle = index === this.current ? colours.text : colours[SPAN_KINDS.get(span.category) ?? "other"];
       pen.fillRect(x, y, width > 3 ? width - 1 : Math.max(width, 1), STRIP.track);

@@ -102,7 +102,7 @@ function drawGlance() {
       ]),
     ),
     html("h3", {}, context.launch_times ? "Op types by time on the host" : "Costliest op types"),
-    opTypes.slice(0, 6).map((group) => drawBarRow(group, opTypes[0].time)),
+    opTypes.slice(0, 7).map((group) => drawBarRow(group, opTypes[0].time)),
   ];
   return html("aside.glance", { "aria-label": "At a glance" }, time, html("h3", {}, "Placement"), drawFacts(placementFacts()));
 }

@@ -1,7 +1,7 @@
 // All nodes, sorted, searched and shown a page at a time.
 
 const PAGE_ROWS = 25;
-const positions = new Map(nodes.map((node, index) => [node, index + 1]));
+nodes.forEach((node, index) => (node.position = index + 1));
 
 function drawNodeName(node) {
   const kernels = node.kernels.toSorted((a, b) => b.time_us - a.time_us).map(({ name }) => name.slice(0, 90));
@@ -19,7 +19,7 @@ function drawNodeName(node) {
 
 const elementsOf = (node) => node.output_shape?.reduce((count, length) => count * length, 1);
 const COLUMNS = [
-  { title: "#", kind: "number", rises: true, value: (node) => positions.get(node), draw: String },
+  { title: "#", kind: "number", rises: true, value: (node) => node.position, draw: String },
   { title: "Name", kind: "name", rises: true, value: (node) => node.name, draw: (_, node) => drawNodeName(node) },
   { title: "Op type", kind: "word", rises: true, value: (node) => node.op_type, draw: (type) => shortened(type, 32) },
   { title: "Device", kind: "word", rises: true, value: (node) => node.device, draw: (device) => html(`span.dot.${device}`, {}, device.toUpperCase()) },

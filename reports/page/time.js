@@ -47,25 +47,20 @@ function drawBarRow(group, longest, ...before) {
     html("span.number.muted", {}, (isWhole || group.time > 0) && formatShare(group.time)),
   );
   return painted(row, () => {
-    const kindOf = (node) => node.device + (highlight.nodes.size && !isMarked(node) ? ".rest" : "");
-    const parts = [...Map.groupBy(group.members, kindOf)].sort(([a], [b]) => a.length - b.length);
+    const parts = { cuda: 0, cpu: 0, "cuda.rest": 0, "cpu.rest": 0 };
+    const isAnyMarked = highlight.nodes.size > 0;
+    for (const node of group.members) parts[isAnyMarked && !isMarked(node) ? `${node.device}.rest` : node.device] += timeOf(node);
     fill(
       bar,
-      parts.map(([kind, members]) => html(`span.${kind}`, { style: `width: ${(100 * sum(members, timeOf)) / (longest || 1)}%` })),
+      Object.entries(parts).map(([kind, time]) => time > 0 && html(`span.${kind}`, { style: `width: ${(100 * time) / longest}%` })),
     );
-    row.classList.toggle("marked", group.members.some(isMarked));
+    row.classList.toggle("marked", isAnyMarked && group.members.some(isMarked));
   });
 }
 
 // "/encoder/layer.0/attn/MatMul" is in encoder, layer.0 and attn. A fused node is where its first origin was.
-const scopeCache = new Map();
-function scopesOf(node) {
-  if (!scopeCache.has(node)) {
-    const name = node.origins.find((origin) => origin.includes("/")) ?? node.name;
-    scopeCache.set(node, name.split("/", 17).slice(0, -1).filter(Boolean));
-  }
-  return scopeCache.get(node);
-}
+const scopesOf = (node) =>
+  (node.scopes ??= (node.origins.find((origin) => origin.includes("/")) ?? node.name).split("/", 17).slice(0, -1).filter(Boolean));
 
 // A scope that holds only one other is joined to it.
 function modulesOf(members, depth) {

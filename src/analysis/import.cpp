@@ -30,14 +30,6 @@ std::vector<size_t> indices_in_report(const graph::Graph& graph) {
   return indices;
 }
 
-std::string count_op_types(const std::vector<std::string>& op_types) {
-  std::map<std::string, int> counts;
-  for (const std::string& type : op_types) ++counts[type];
-  std::vector<std::string> words;
-  for (const auto& [type, count] : counts) words.push_back(fmt::format("{} {}", count, type));
-  return listed(words, 4);
-}
-
 class WithModel {
  public:
   WithModel(ImportedProfile& profile, const Subject& subject)

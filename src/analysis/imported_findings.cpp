@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <set>
 
@@ -52,10 +53,10 @@ std::vector<std::pair<std::string, Nodes>> by_op_type(const Nodes& nodes) {
   return {values.begin(), values.end()};
 }
 
-std::string count_op_types(const Nodes& nodes) {
-  std::vector<std::string> words;
-  for (const auto& [type, members] : by_op_type(nodes)) words.push_back(fmt::format("{} {}", members.size(), type));
-  return listed(words);
+std::string describe_types(const Nodes& nodes) {
+  std::vector<std::string> types;
+  for (const Node* node : nodes) types.push_back(node->op_type);
+  return count_op_types(types);
 }
 
 class Judge {
@@ -139,7 +140,7 @@ class Judge {
     }
     report_.findings.push_back(
         {"cpu-fallback", memcpys_.sites > 0 ? Severity::Warning : severity_by_cost(cost), names_of(fallbacks_),
-         fmt::format("{} on the CPU{}{}. The run has {}. In all it costs {}.", count_op_types(fallbacks_),
+         fmt::format("{} on the CPU{}{}. The run has {}. In all it costs {}.", describe_types(fallbacks_),
                      reasons.empty() ? "" : ": ", listed({reasons.begin(), reasons.end()}, 3),
                      memcpys_.sites > 0 ? describe_memcpys() : "no Memcpy node", describe_cost(cost)),
          remedy, cost});
@@ -152,7 +153,7 @@ class Judge {
         {"shape-arithmetic", Severity::Info, names_of(shape_nodes_),
          fmt::format("{} on the CPU ({}) look like shape arithmetic, which ONNX Runtime keeps there on purpose. They "
                      "take {}, much of it the profiler's own.",
-                     counted(std::ssize(shape_nodes_), "node"), count_op_types(shape_nodes_), describe_cost(cost)),
+                     counted(std::ssize(shape_nodes_), "node"), describe_types(shape_nodes_), describe_cost(cost)),
          "None is needed.", cost});
   }
 
@@ -206,6 +207,14 @@ class Judge {
 };
 
 }  // namespace
+
+std::string count_op_types(const std::vector<std::string>& op_types) {
+  std::map<std::string, int> counts;
+  for (const std::string& type : op_types) ++counts[type];
+  std::vector<std::string> words;
+  for (const auto& [type, count] : counts) words.push_back(fmt::format("{} {}", count, type));
+  return listed(words);
+}
 
 void judge_profile(report::Report& report) { Judge(report).judge(); }
 

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <ctime>
 #include <utility>
+
+#include "statistics.hpp"
 
 namespace ortdiag::analysis {
 namespace {
@@ -17,6 +18,7 @@ using timeline::Run;
 constexpr int kMostTracedRuns = 20;
 
 Nanoseconds duration(const Run& run) { return run.end - run.begin; }
+double microseconds(Nanoseconds time) { return static_cast<double>(time) / 1e3; }
 
 class Budget {
  public:
@@ -32,21 +34,6 @@ class Budget {
   Nanoseconds last_ = 0;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
-
-report::Latency summarize(std::vector<Nanoseconds> samples, Nanoseconds first) {
-  const int runs = static_cast<int>(samples.size());
-  if (samples.empty()) samples.push_back(first);
-  std::ranges::sort(samples);
-  const auto quantile = [&](double q) {
-    const double at = q * static_cast<double>(samples.size() - 1);
-    const auto below = static_cast<size_t>(at);
-    const size_t above = std::min(below + 1, samples.size() - 1);
-    return std::lerp(static_cast<double>(samples[below]), static_cast<double>(samples[above]),
-                     at - static_cast<double>(below)) /
-           1e3;
-  };
-  return {runs, quantile(0.5), quantile(0.1), quantile(0.9), static_cast<double>(first) / 1e3};
-}
 
 // By region where there is one. The GPU's clock is only interpolated onto the host's, so time is the last resort.
 void distribute(std::vector<backend::Activity> activities, std::vector<Run>& runs) {
@@ -105,19 +92,20 @@ Measurement measure(runtime::Executor& executor, backend::Backend& backend, time
   for (; warmed < schedule.warmup && budget.allows(0.3); ++warmed) budget.note(executor.run());
 
   progress("timing");
-  std::vector<Nanoseconds> samples;
+  std::vector<double> samples;
   std::vector<Run> runs;
   const uint64_t allocations = backend.system_allocations();
   const std::clock_t cpu_start = std::clock();
   const double start = budget.elapsed();
   while (std::ssize(samples) < schedule.runs && (budget.allows(on_gpu ? 0.7 : 1) || (on_gpu && samples.empty()))) {
     // On the host, noting the steps costs next to nothing, so the same runs serve for both.
-    samples.push_back(budget.note(on_gpu ? executor.run() : duration(runs.emplace_back(executor.traced_run(0)))));
+    samples.push_back(
+        microseconds(budget.note(on_gpu ? executor.run() : duration(runs.emplace_back(executor.traced_run(0))))));
   }
   result.busy_cores = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC / (budget.elapsed() - start);
   result.allocations = backend.system_allocations() - allocations;
   result.cut_short = std::ssize(samples) < schedule.runs;
-  result.latency = summarize(std::move(samples), first);
+  result.latency = summarize_latency(std::move(samples), microseconds(first));
 
   if (on_gpu) {
     progress("tracing");

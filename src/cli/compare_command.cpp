@@ -8,6 +8,7 @@
 #include "ortdiag/cli/cli.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
+#include "ortdiag/core/text.hpp"
 #include "outputs.hpp"
 #include "progress_line.hpp"
 
@@ -40,7 +41,9 @@ struct CompareCommand {
     outputs.write(Outputs::Formats{[&](bool colour) { return report::to_terminal(comparison, colour); },
                                    [&] { return report::to_json(comparison); },
                                    [&] { return report::to_markdown(comparison); }});
-    return fail_on.empty() || comparison.regressions.empty() ? kDone : kCheckFailed;
+    if (fail_on.empty() || comparison.regressions.empty()) return kDone;
+    fmt::print(stderr, "ortdiag: --fail-on regression: B {}\n", printable(listed(comparison.regressions)));
+    return kCheckFailed;
   }
 
   analysis::Contenders read_reports() const {

@@ -63,7 +63,7 @@ Table totals(const Comparison& comparison) {
 }
 
 Table op_types(const Comparison& comparison) {
-  Table table{{{"Op types that changed", "nodes in A", "in B", "time in A", "in B", "change"}}, "<>>>><"};
+  Table table{{{"Op types that changed", "nodes in A", "in B", "time in A", "in B", "change of time"}}, "<>>>><"};
   for (const OpTypeChange& type : comparison.op_types) {
     const Outcome outcome = type.change.outcome();
     if (!type.nodes.differs() && outcome != Outcome::Faster && outcome != Outcome::Slower) continue;

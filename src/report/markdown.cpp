@@ -46,7 +46,9 @@ void write_split(MarkdownPage& page, const Report& report, const Split& split) {
   add(has_launch_times(report) ? "waiting, and the rest" : "idle", split.idle);
   add("GPU work of no known node", split.unattributed);
   add("ortdiag's own detours to the CPU", split.detours);
-  add("total", split.total);
+  const bool is_whole = std::ranges::all_of(
+      report.nodes, [&](const Node& node) { return node.calls == 0 || ranked_time(report, node.time); });
+  add(is_whole ? "total" : "total, without the sizes that only a run can tell", split.total);
   page.table(rows, "<>>");
 }
 

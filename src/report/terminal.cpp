@@ -244,12 +244,13 @@ class TerminalReport {
 
   static Tally tally_of(const Copy& copy, double time) {
     const bool is_memcpy = copy.site.kind == timeline::CopyKind::Internal;
-    Tally tally{fmt::format("{} ({}, to {})", copy.site.tensor.value_or("[unnamed]"),
-                            is_memcpy ? "Memcpy" : name(copy.site.kind), copy.site.to_device ? "GPU" : "host"),
-                copy.site.count,
-                time,
-                {0, static_cast<double>(copy.site.total_bytes)},
-                copy.site.count == 0 ? copy.is_count_known : copy.site.bytes.has_value()};
+    Tally tally{
+        fmt::format("{} ({}, to {})", copy.site.tensor.value_or(is_memcpy && copy.node ? *copy.node : "[unnamed]"),
+                    is_memcpy ? "Memcpy" : name(copy.site.kind), copy.site.to_device ? "GPU" : "host"),
+        copy.site.count,
+        time,
+        {0, static_cast<double>(copy.site.total_bytes)},
+        copy.site.count == 0 ? copy.is_count_known : copy.site.bytes.has_value()};
     if (copy.root_cause)
       tally.remark = fmt::format("caused by '{}'{}", ending(*copy.root_cause), copy.loop ? ", in a loop" : "");
     tally.is_suspect = is_memcpy && !tally.is_whole;

@@ -30,6 +30,21 @@ def model_text(count: int) -> str:
     return "\n".join([heading + " {", *nodes, "}"])
 
 
+def measure(browser: Browser, page: Path) -> tuple[float, float, float]:
+    """Seconds to open it, of which the page's thread was at work, and to highlight a finding."""
+
+    def busy_seconds() -> float:
+        metrics = browser.call("Performance.getMetrics")["metrics"]
+        return float(next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime"))
+
+    browser.call("Performance.enable")
+    blank = page.with_name("blank.html")
+    blank.write_text("")
+    browser.open(blank)
+    before = busy_seconds()
+    return browser.open(page), busy_seconds() - before, browser.evaluate(CHOOSE_A_FINDING)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the ortdiag to measure")
@@ -40,12 +55,12 @@ def main() -> None:
         model.write_text(model_text(args.nodes))
         command = [args.program, "diagnose", model, "--level=none", "--html", page]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        samples = [(browser.open(page), browser.evaluate(CHOOSE_A_FINDING)) for _ in range(5)]
+        samples = [measure(browser, page) for _ in range(5)]
         counts = browser.evaluate("[report.nodes, report.islands, report.spans].map(list => String(list.length))")
         seconds = [f"{statistics.median(column):.2f}" for column in zip(*samples, strict=True)]
         print_table(
             "The page, median of 5",
-            ["nodes", "islands", "spans", "MB", "seconds to open", "seconds to highlight a finding"],
+            ["nodes", "islands", "spans", "MB", "seconds to open", "CPU seconds", "seconds to highlight a finding"],
             [[*counts, f"{page.stat().st_size / 1e6:.0f}", *seconds]],
         )
 
