@@ -64,10 +64,7 @@ std::string with_name_escaped(std::string_view event) {
 }  // namespace
 
 EventStream::EventStream(const std::filesystem::path& path)
-    : name_(path.string()),
-      file_(path, std::ios::binary),
-      window_(kWindow + simdjson::SIMDJSON_PADDING, ' '),
-      unread_(window_.data(), 0) {
+    : name_(path.string()), file_(path, std::ios::binary), window_(kWindow + simdjson::SIMDJSON_PADDING, ' ') {
   if (!file_ || std::filesystem::is_directory(path)) {
     throw InputError(fmt::format("cannot read {}: {}; give the path that session.end_profiling() returned", name_,
                                  std::strerror(file_ ? EISDIR : errno)));
@@ -100,7 +97,7 @@ void EventStream::fail(std::string_view fault) const {
 void EventStream::slide_window() {
   if (unread_.size() >= kLargestEvent || !file_) return;
   const size_t kept = unread_.size();
-  std::memmove(window_.data(), unread_.data(), kept);
+  std::ranges::copy(unread_, window_.begin());
   file_.read(window_.data() + kept, static_cast<std::streamsize>(kWindow - kept));
   if (file_.bad()) throw EnvironmentError(fmt::format("cannot read {}: {}", name_, std::strerror(errno)));
   unread_ = {window_.data(), kept + file_.gcount()};
@@ -118,8 +115,9 @@ std::optional<object> EventStream::take_native_event() {
   const size_t length = unread_.starts_with(R"({"cat" : ")") ? native_length(unread_.substr(0, kLargestEvent)) : kNone;
   if (length == kNone) return std::nullopt;
   object event;
-  if (parser_.parse(unread_.data(), length, false).get(event) != simdjson::SUCCESS) {
-    const std::string repaired = with_name_escaped(unread_.substr(0, length));
+  const std::string_view text = unread_.substr(0, length);
+  if (parser_.parse(text.data(), text.size(), false).get(event) != simdjson::SUCCESS) {
+    const std::string repaired = with_name_escaped(text);
     if (parser_.parse(repaired).get(event) != simdjson::SUCCESS) return std::nullopt;
   }
   unread_.remove_prefix(length);
@@ -137,7 +135,8 @@ std::optional<object> EventStream::take_any_event() {
     return std::nullopt;
   }
   object event;
-  if (const auto error = parser_.parse(unread_.data(), length, false).get(event); error != simdjson::SUCCESS)
+  const std::string_view text = unread_.substr(0, length);
+  if (const auto error = parser_.parse(text.data(), text.size(), false).get(event); error != simdjson::SUCCESS)
     fail(fmt::format("is not valid JSON ({})", simdjson::error_message(error)));
   unread_.remove_prefix(length);
   return event;
