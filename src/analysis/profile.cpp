@@ -94,7 +94,9 @@ class Profiler {
       seen.busy_cores = measurement.busy_cores;
     } else {
       const timeline::Gpu& card = timeline::find_gpu(options_.estimated_gpu);
-      seen.times.estimated = timeline::estimate(placed_.graph(), seen.survey, measured.by_node, card).time;
+      // A first run is slow for reasons that later ones do not have.
+      const std::vector<double> cpu_times = measurement.latency.runs > 0 ? measured.by_node : std::vector<double>();
+      seen.times.estimated = timeline::estimate(placed_.graph(), seen.survey, cpu_times, card).time;
     }
     for (const runtime::Feed& feed : inputs.feeds)
       seen.inputs.push_back({feed.name, std::string(name(feed.tensor.dtype)), feed.tensor.shape, feed.source});

@@ -40,9 +40,13 @@ void suggest(findings::Finding& finding, const NodesByPass& changed, const place
     if (!pass.flag.empty()) command += " " + std::string(pass.flag), changes_results = true;
   }
   if (finding.passes.empty()) return;
-  finding.remedy = fmt::format("`{}` works on this, with the {} {}{}. Without it: {}", command,
-                               finding.passes.size() == 1 ? "pass" : "passes", listed(finding.passes),
-                               changes_results ? "; that changes results by more than rounding" : "", finding.remedy);
+  const std::string offer =
+      fmt::format("`{}` ({} {}{})", command, finding.passes.size() == 1 ? "pass" : "passes", listed(finding.passes),
+                  changes_results ? "; it changes results by more than rounding" : "");
+  const bool is_optional =
+      finding.remedy.starts_with("Nothing to change") || finding.remedy.starts_with("This matters only");
+  finding.remedy = is_optional ? fmt::format("{} If you want it gone, try {}.", finding.remedy, offer)
+                               : fmt::format("Run {}. Or by hand: {}", offer, finding.remedy);
 }
 
 }  // namespace

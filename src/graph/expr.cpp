@@ -13,6 +13,10 @@ constexpr size_t kMostTerms = 32;
 constexpr int kLargestExpr = 400;  // In atoms, counted as if written out.
 constexpr double kLongestAxis = 1e12;
 
+int64_t floor_quotient(int64_t a, int64_t positive) { return a / positive - (a % positive < 0 ? 1 : 0); }
+
+}  // namespace
+
 struct Bounds {
   double least;
   double most;
@@ -23,10 +27,6 @@ struct Bounds {
     return {std::max(low, -1e100), std::min(high, 1e100)};
   }
 };
-
-int64_t floor_quotient(int64_t a, int64_t positive) { return a / positive - (a % positive < 0 ? 1 : 0); }
-
-}  // namespace
 
 struct Expr::Atom {
   enum class Kind : uint8_t { Symbol, Quotient, Min, Max, Broadcast };
