@@ -16,7 +16,7 @@ set(readers core/* graph/* report/* cli/input_flags runtime/input_shapes runtime
             timeline/*event*)
 list(TRANSFORM readers REPLACE .+ ${root}/src/\\0.cpp)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ${readers})
-list(FILTER sources EXCLUDE REGEX "/(write[^/]*|patterns[^/]*|single_node|comparison[^/]*|atomic_file|janitor)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(write[^/]*|pattern[^/]*|explanations|html|single_node|comparison[^/]*|atomic_file|janitor)\\.cpp$")
 file(GLOB rest ${ORTDIAG_BUILD}/src/libortdiag_*.a)
 
 add_executable(fuzz ${sources})
