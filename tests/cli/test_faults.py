@@ -23,6 +23,9 @@ def test_a_loop_that_never_ends_is_stopped(ortdiag, monkeypatch):
         in result.stderr
     )
 
+    assert "Loop 'countdown' may never end" in ortdiag.run("rewrite", model, "-o", "out.onnx").stderr
+    assert not (ortdiag.folder / "out.onnx").exists()
+
     monkeypatch.delenv("ORTDIAG_LOOP_SECONDS")
     np.save(ortdiag.folder / "x.npy", np.float32(9))
     assert "CPU nodes" in ortdiag.profile(model, "--input=x=x.npy")

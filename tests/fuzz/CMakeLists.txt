@@ -12,11 +12,13 @@ find_package(Protobuf REQUIRED CONFIG)
 find_package(ONNX REQUIRED)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
-set(readers core/* graph/* report/* cli/input_flags runtime/input_shapes runtime/assumed_dims timeline/import
-            timeline/*event*)
+set(readers core/dtype core/encoding core/shape core/tensor core/text
+            graph/read_model graph/check_model graph/sort_nodes graph/external_data graph/unique_names graph/walk
+            graph/model graph/index_graph graph/graph graph/constant graph/proto graph/tensor_file graph/expr graph/shape*
+            cli/input_flags runtime/input_shapes runtime/assumed_dims timeline/import timeline/*event*
+            report/read_json report/report report/terminal report/page report/markdown* report/chrome_trace)
 list(TRANSFORM readers REPLACE .+ ${root}/src/\\0.cpp)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ${readers})
-list(FILTER sources EXCLUDE REGEX "/(write[^/]*|pattern[^/]*|explanations|html|single_node|comparison[^/]*|atomic_file|janitor)\\.cpp$")
 file(GLOB rest ${ORTDIAG_BUILD}/src/libortdiag_*.a)
 
 add_executable(fuzz ${sources})

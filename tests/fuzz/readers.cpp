@@ -77,7 +77,6 @@ void read_report(const std::string& text) {
   const report::Report report = report::from_json(text, "report.json");
   report::to_terminal(report, true);
   report::to_markdown(report);
-  report::to_json(report);
   report::to_chrome_trace(report);
 }
 
