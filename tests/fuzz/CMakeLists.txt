@@ -31,3 +31,4 @@ target_compile_options(fuzz PRIVATE ${sanitizers} -gline-tables-only -fclang-abi
 # A folder that was compiled as one file brings a second copy of its readers. The first, which is ours, is kept.
 target_link_options(fuzz PRIVATE ${sanitizers} LINKER:--allow-multiple-definition)
 target_precompile_headers(fuzz PRIVATE <onnx/onnx_pb.h> <fmt/ranges.h> <filesystem> <fstream> <ranges> <unordered_map>)
+set_source_files_properties(mutators.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all SKIP_PRECOMPILE_HEADERS ON)

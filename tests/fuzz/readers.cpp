@@ -1,17 +1,14 @@
 // libFuzzer's entry points. ORTDIAG_FUZZ names the reader. Whatever the input, it may throw only InputError, which the
 // program turns into exit status 2.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <fstream>
 #include <sstream>
 
 #include "cli/input_flags.hpp"
 #include "mutators.hpp"
 #include "ortdiag/core/error.hpp"
+#include "ortdiag/core/files.hpp"
 #include "ortdiag/graph/model.hpp"
 #include "ortdiag/graph/shapes.hpp"
 #include "ortdiag/graph/tensor_file.hpp"
@@ -26,7 +23,8 @@ namespace ortdiag::fuzz {
 namespace {
 
 std::string as_file(const std::string& bytes) {
-  static const std::string path = "/proc/self/fd/" + std::to_string(memfd_create("input", 0));
+  static const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "input";
   std::ofstream(path, std::ios::binary) << bytes;
   return path;
 }
