@@ -82,10 +82,11 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "out.onnx")
-        rewrite = ["rewrite", "--no-verify", "-o", output]
+        rewrite = ["rewrite", "--no-verify", "-o", str(output)]
         rows = []
         for title, words in {"diagnose": ["diagnose"], "rewrite --no-verify": rewrite}.items():
-            small, large = meter.pair(*([args.program, *words, models[name]] for name in ["nodes_10k", "nodes_100k"]))
+            command = [args.program, *words]
+            small, large = meter.pair([*command, models["nodes_10k"]], [*command, models["nodes_100k"]])
             growth = [large.seconds / small.seconds, large.megabytes / small.megabytes]
             rows.append([f"`{title}`", str(small), str(large), *(verdict(ratio, 15, "x") for ratio in growth)])
         print_table("Ten times the nodes", ["command", "10,000 nodes", "100,000 nodes", "time", "memory"], rows)
