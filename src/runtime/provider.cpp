@@ -8,7 +8,8 @@
 #include "shared_library.hpp"
 
 namespace ortdiag::runtime {
-namespace {
+// Not anonymous, since Provider::Plugin derives from one of these.
+inline namespace plugin {
 
 constexpr auto kName = [](auto... /*self*/) noexcept { return kProviderName; };
 
@@ -153,7 +154,7 @@ Factory& registered_factory() {
   return *factory;
 }
 
-}  // namespace
+}  // namespace plugin
 
 struct Provider::Plugin : Ep {
   using Ep::Ep;
