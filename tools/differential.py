@@ -27,7 +27,7 @@ def copy_node_tests(folder: Path) -> list[Path]:
 def ask_oracle(models: list[Path], level: str, version: str) -> list[Record]:
     answers: list[Record] = []
     while len(answers) < len(models):
-        command = [ORACLE, f"--level={level}", *models[len(answers) :][:BATCH]]
+        command: list[Path | str] = [ORACLE, f"--level={level}", *models[len(answers) :][:BATCH]]
         environment = os.environ | {"ORT_VERSION": version}
         result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=False)
         answers += read_answers(result.stdout)

@@ -17,8 +17,8 @@ TYPES = [FLOAT] * 6 + [HALF] * 4 + [INT64, INT64, TensorProto.INT32, TensorProto
 OPSETS = [11, 12, 13, 14, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25]
 UNARY = """Abs Neg Relu Sigmoid Tanh Exp Sqrt Floor Round Sign Erf Atan Tan Sinh Elu Selu Celu Softplus Softsign Mish
     HardSwish HardSigmoid Gelu Softmax LogSoftmax Hardmax Identity Not BitwiseNot Trilu LpNormalization Shrink
-    GlobalMaxPool Dropout""".split()
-BINARY = "Add Sub Mul Div Pow Max Min Sum Mean PRelu And BitwiseAnd".split()
+    GlobalMaxPool Dropout"""
+BINARY = "Add Sub Mul Div Pow Max Min Sum Mean PRelu And BitwiseAnd"
 SHAPES: dict[str, list[int | str]] = {"data": ["N", 4, 4, 4], "shape": [4], "length": [1], "scalar": []}
 
 
@@ -117,13 +117,15 @@ class Builder:
         x = self.any_tensor()
         choice = self.rng.random()
         if choice < 0.45:
-            op = self.rng.choice(UNARY if x.kind == "data" else ["Abs", "Neg", "Identity", "Floor", "Sqrt", "Atan"])
+            op = self.rng.choice(
+                UNARY.split() if x.kind == "data" else ["Abs", "Neg", "Identity", "Floor", "Sqrt", "Atan"]
+            )
             result = self.like(op, x)
             if op == "GlobalMaxPool":
                 self.tensors.pop()
                 self.like("Add", x, result)
         elif choice < 0.8:
-            self.like(self.rng.choice(BINARY), x, self.operand(x))
+            self.like(self.rng.choice(BINARY.split()), x, self.operand(x))
         elif choice < 0.9:
             op = self.rng.choice(["Less", "Equal", "GreaterOrEqual"])
             mask = self.add(op, [x, self.operand(x)], x.kind, BOOL)
@@ -147,8 +149,8 @@ class Builder:
         elif choice < 0.5:
             self.length()
         elif choice < 0.7:
-            parts = [self.pick("length", INT64), self.constant([4, 4]), self.pick("length", INT64)]
-            self.add("Concat", list(parts), "shape", INT64, axis=0)
+            parts: list[Tensor | str] = [self.pick("length", INT64), self.constant([4, 4]), self.pick("length", INT64)]
+            self.add("Concat", parts, "shape", INT64, axis=0)
         elif choice < 0.8:
             self.scalar()
         else:

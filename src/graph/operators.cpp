@@ -99,7 +99,8 @@ InputRule input_rule(const Operation& op, size_t input) {
   if (!schema || schema->inputs().empty()) return {};
   const auto& formals = schema->inputs();
   const onnx::OpSchema::FormalParameter& formal = formals[std::min(input, formals.size() - 1)];
-  InputRule rule;
+  InputRule rule{.same_type_as_result = !schema->outputs().empty() && formal.GetIsHomogeneous() &&
+                                        schema->outputs()[0].GetTypeStr() == formal.GetTypeStr()};
   for (int number = 1; number < kDTypeCount; ++number) {
     const std::string wanted = fmt::format("tensor({})", name(dtype_from_onnx(number)));
     if (std::ranges::any_of(formal.GetTypes(), [&](onnx::DataType type) { return *type == wanted; }))

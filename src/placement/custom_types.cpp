@@ -35,6 +35,7 @@ class Guesser {
     for (const size_t sibling : rule.same_type_as) {
       if (type_of(reader.input(sibling)) != DType::Undefined) return type_of(reader.input(sibling));
     }
+    if (rule.same_type_as_result && type_of(reader.output()) != DType::Undefined) return type_of(reader.output());
     for (const DType dtype : {wanted, DType::Float, DType::Int64}) {
       if (std::ranges::count(rule.allowed, dtype) > 0) return dtype;
     }

@@ -140,11 +140,10 @@ void Plan::insert_casts() {
     std::unordered_map<Wire*, Wire*> widened;
     for (Step* step : std::exchange(scope.steps, {}))
       needs_float32(*step) ? run_in_float32(*step, widened, scope.steps) : scope.steps.push_back(step);
-    for (const auto& [narrow, wide] : widened) {
-      std::erase_if(narrow->readers, [&, narrow = narrow](const Step* reader) {
-        return std::ranges::find(reader->inputs, narrow) == reader->inputs.end();
-      });
-    }
+  }
+  for (Wire& wire : wires_) {
+    if (!is_float16(&wire)) continue;
+    std::erase_if(wire.readers, [&](const Step* reader) { return std::ranges::count(reader->inputs, &wire) == 0; });
   }
   for (Step& step : steps_) {
     if (is_live(&step) && is_cast(step)) merge_with_next_casts(step);

@@ -115,6 +115,10 @@ class Placer {
       options.SetOptimizedModelFilePath(saved.c_str());
       provider.open_session(model_->serialize(), options);
     } catch (const Ort::Exception& refusal) {
+      if (std::string_view(refusal.what()).find("serialization failed") != std::string_view::npos) {
+        throw EnvironmentError("cannot write to the temporary folder " + folder.path().parent_path().string() +
+                               "; free some space, or set TMPDIR");
+      }
       throw explain_refusal(refusal, provider);
     }
     Placement placed{graph::Model::load_optimized(saved, *model_), {}, &release_};

@@ -12,6 +12,7 @@ std::optional<int> standard_revision(const Operation& op);
 struct InputRule {
   std::vector<DType> allowed;
   std::vector<size_t> same_type_as;
+  bool same_type_as_result = false;
 };
 InputRule input_rule(const Operation& op, size_t input);
 
