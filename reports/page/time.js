@@ -104,7 +104,7 @@ function drawSweep() {
     html(
       "table.narrow",
       {},
-      cells("th", [dim, basis, "items per second"]),
+      cells("th", [dim, basis, `${dim === "batch" ? "items" : dim} per second`]),
       points.map((point) => cells("td", [point.length, formatTime(timeOf(point)), ((point.length * 1e6) / timeOf(point)).toFixed(1)])),
     ),
   ];

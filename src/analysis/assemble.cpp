@@ -118,7 +118,11 @@ report::Report sweep(const ProfileOptions& options,
   report::Sweep sweep{options.swept_dim, {}};
   for (const int64_t& length : options.swept_lengths) {
     request.dims[options.swept_dim] = length;
-    report = report_on(request, &length == &options.swept_lengths.back());
+    try {
+      report = report_on(request, &length == &options.swept_lengths.back());
+    } catch (const InputError& error) {
+      throw InputError("at " + options.swept_dim + "=" + std::to_string(length) + ", " + error.what());
+    }
     sweep.points.push_back({length,
                             {report.timing ? std::optional(report.timing->latency.median) : std::nullopt,
                              report.estimate ? std::optional(report.estimate->split.total) : std::nullopt}});

@@ -15,7 +15,7 @@ class Counter {
 
   void add_cpu_node(graph::NodeId id, const placement::Fallback& fallback) {
     ++standing.census.cpu_nodes;
-    standing.cpu_nodes.push_back({graph::user_name(graph_.node(id).name), fallback});
+    standing.cpu_nodes.push_back({name_in_model(graph_.node(id).name), fallback});
     if (fallback.reason == placement::Reason::ShapeArithmetic) return;
     ++standing.census.costly_cpu_nodes;
     is_costly_[id] = true;
@@ -33,6 +33,9 @@ class Counter {
     const std::optional<graph::NodeId> producer = graph_.producer(tensor);
     Standing::Copy copy{to_device, {}};
     bool is_explained = producer && is_costly_[*producer];
+    // An input is copied by a node only if the CPU reads it too.
+    for (const graph::Use& use : graph_.uses(tensor))
+      is_explained = is_explained || (!producer && is_costly_[use.node]);
     for (const graph::NodeId reader : readers) {
       is_explained = is_explained || is_costly_[reader];
       copy.readers.push_back(graph::user_name(graph_.node(reader).name));
@@ -48,6 +51,10 @@ class Counter {
 };
 
 }  // namespace
+
+std::string name_in_model(const std::string& placed_name) {
+  return graph::user_name(placed_name.substr(0, placed_name.rfind("_token_")));
+}
 
 Standing place_and_count(const graph::Model& model, const placement::Release& release, const InputShapes& inputs) {
   const placement::Placement placed = runtime::place(model, placement::Level::All, release, runtime::Purpose::Read);

@@ -20,6 +20,9 @@ struct Standing {
   std::vector<Copy> unexplained_copies;  // Those that no costly CPU node is beside.
 };
 
+// ONNX Runtime numbers the copy that it makes of a node, as for a change of layout.
+std::string name_in_model(const std::string& placed_name);
+
 using InputShapes = std::map<std::string, Shape>;
 // As ONNX Runtime places it at its default level. Throws InputError if it refuses the model.
 Standing place_and_count(const graph::Model& model, const placement::Release& release, const InputShapes& inputs);

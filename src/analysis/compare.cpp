@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "ortdiag/core/text.hpp"
 #include "statistics.hpp"
@@ -26,6 +27,14 @@ T& side(Pair<T>& pair, bool is_b) {
 
 bool is_fallback(const report::Node& node) {
   return node.fallback && node.fallback->reason != placement::Reason::ShapeArithmetic;
+}
+
+std::multiset<std::tuple<std::string, double, double>> cpu_work(const Report& report) {
+  std::multiset<std::tuple<std::string, double, double>> work;
+  for (const report::Node& node : report.nodes) {
+    if (node.fallback) work.emplace(node.op_type, node.work.flops, node.work.bytes);
+  }
+  return work;
 }
 
 TimeChange compare_interleaved(const std::vector<Pair<double>>& runs, double tolerance) {
@@ -117,9 +126,16 @@ class Comparer {
     for (const report::Input& a : a_.inputs) {
       const auto b = std::ranges::find(b_.inputs, a.name, &report::Input::name);
       if (b != b_.inputs.end() && a.shape != b->shape) {
-        return fmt::format("input '{}' is {} in A and {} in B; set it with --shape or --dim", a.name, describe(a.shape),
-                           describe(b->shape));
+        return fmt::format("input '{}' is {} in A and {} in B", a.name, describe(a.shape), describe(b->shape));
       }
+    }
+    // A profile does not give the inputs' shapes, but its first node shows them.
+    if (a_.timing && a_.timing->is_imported && !a_.nodes.empty()) {
+      const report::Node& a = a_.nodes.front();
+      const auto b = std::ranges::find(b_.nodes, a.name, &report::Node::name);
+      if (b != b_.nodes.end() && a.output_shape && b->output_shape && a.output_shape != b->output_shape)
+        return fmt::format("node '{}' makes {} in A and {} in B", a.name, describe(*a.output_shape),
+                           describe(*b->output_shape));
     }
     return std::nullopt;
   }
@@ -127,8 +143,7 @@ class Comparer {
   double noise_of_cpu_nodes() const {
     if (!a_.timing) return 0;
     const auto [a, b] = std::pair(a_.estimate->split.cpu_nodes, b_.estimate->split.cpu_nodes);
-    const bool are_the_same = std::ranges::none_of(
-        op_types_, [](const auto& entry) { return entry.first.second && entry.second.nodes.differs(); });
+    const bool are_the_same = cpu_work(a_) == cpu_work(b_);
     return are_the_same ? std::abs(a - b) : kCpuNodeNoise * std::max(a, b);
   }
 
@@ -153,8 +168,8 @@ class Comparer {
       result_.time = measured.value();
     }
     if (measured && !measured->noise)
-      result_.notes.emplace_back(
-          "There are too few runs to tell a measured difference from noise; raise --runs or --budget.");
+      result_.notes.push_back(fmt::format("There are too few runs to tell a difference {} from noise; measure more.",
+                                          result_.is_estimated ? "on this CPU" : "in time"));
   }
 
   // An op type is given the whole run's relative noise, and must move a hundredth of the run.
@@ -194,7 +209,7 @@ class Comparer {
                                  result_.is_estimated ? "estimated" : "measured"));
     }
     weigh(result_.fallbacks, "CPU fallback", true);
-    weigh(result_.memcpy_nodes, "Memcpy node", true);
+    weigh(result_.memcpy_nodes, "Memcpy node", !(a_.timing && a_.timing->is_imported && report::is_cpu_session(a_)));
     if (!result_.fallbacks.differs()) weigh(result_.cpu_nodes, "CPU node", false);
     // A warning goes by its share of the time, which grows when anything else gets faster. So only an error counts.
     for (const auto& [code, severity] : result_.findings) {
@@ -203,7 +218,10 @@ class Comparer {
         (is_error(severity.b) ? result_.regressions : gains)
             .push_back((is_error(severity.b) ? "has the error " : "is rid of the error ") + code);
     }
+    write_verdict(gains, outcome);
+  }
 
+  void write_verdict(const std::vector<std::string>& gains, Outcome outcome) {
     std::string& verdict = result_.verdict;
     verdict =
         result_.regressions.empty() ? "No regression." : fmt::format("Regression: B {}.", listed(result_.regressions));

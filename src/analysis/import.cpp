@@ -56,6 +56,10 @@ class WithModel {
           std::ranges::count_if(predicted.nodes, [](const report::Node& node) { return !node.fallback; });
       report.findings.at(0).message +=
           fmt::format(" The CUDA provider would take {} of the model's {}.", on_cuda, predicted.nodes.size());
+      // The CPU fuses other nodes than CUDA does, so only a gross difference tells.
+      if (match_.unexpected.size() > profile_.nodes.size() / 2 || match_.missing.size() > graph_.nodes().size() / 2)
+        report.notes.emplace_back(
+            "Warning: most of the profile's nodes are not this model's. Is it the one that was profiled?");
       return std::move(report);
     }
     const bool agrees = agrees_but_for_shapes();

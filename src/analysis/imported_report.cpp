@@ -116,7 +116,7 @@ std::vector<std::string> write_notes(const ImportedProfile& profile, const repor
         fmt::format("Warning: the file is cut short, as after a crash. This report stands on its {}.", runs));
   } else if (profile.events_outside_runs > 0) {
     notes.push_back(fmt::format(
-        "Warning: the profile ends within a run, as when one fails or the profiler reaches its limit of a million "
+        "Warning: some runs are not whole, as when one fails or the profiler reaches its limit of a million "
         "events. This report stands on its {}, and leaves out {}.",
         runs, counted(static_cast<int64_t>(profile.events_outside_runs), "event")));
   }

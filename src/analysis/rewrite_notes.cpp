@@ -138,6 +138,11 @@ std::vector<std::string> write_rewrite_notes(const graph::Graph& before, const p
   if (before.opsets.contains("") && before.opsets.at("") != result.graph.opsets.at(""))
     notes.push_back(fmt::format("The opset moved from {} to {}.", before.opsets.at(""), result.graph.opsets.at("")));
   note_group_norms(notes, result, options);
+  for (const passes::Refusal& refusal : result.refusals) {
+    if (refusal.pass == "batch-loops")
+      notes.push_back(
+          fmt::format("The Loop '{}' still goes through the samples one by one: {}.", refusal.node, refusal.why));
+  }
   if (count_type(result.graph, "STFT") < count_type(before, "STFT"))
     notes.emplace_back(
         "STFT is now a Conv, which a GPU may run in TF32, with three digits. The provider option use_tf32=0 keeps "

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "census.hpp"
 #include "ortdiag/analysis/rewrite.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
@@ -33,7 +34,9 @@ void suggest(findings::Finding& finding, const NodesByPass& changed, const place
   for (const passes::PassInfo& pass : passes::list_passes()) {
     const auto nodes = changed.find(pass.name);
     if (nodes == changed.end() || std::ranges::count(findings::helpful_passes(finding.code), pass.name) == 0) continue;
-    const auto is_changed = [&](const std::string& node) { return nodes->second.contains(node); };
+    const auto is_changed = [&](const std::string& node) {
+      return nodes->second.contains(node) || nodes->second.contains(name_in_model(node));
+    };
     if (!finding.nodes.empty() && std::ranges::none_of(finding.nodes, is_changed)) continue;
     finding.passes.emplace_back(pass.name);
     if (pass.name == "groupnorm" && has_contrib_norm) command += " --groupnorm contrib";

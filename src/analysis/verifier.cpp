@@ -162,8 +162,8 @@ void Verifier::compare(Trial& trial, const graph::Model& candidate, double allow
 report::Verification Verifier::check_original() const {
   if (!trials_.empty()) return {};
   return {.status = Status::CannotRun,
-          .problem = fmt::format("the original model does not run here ({}); give it inputs that fit with --shape, "
-                                 "--dim or --input, or use --no-verify to write the result unchecked",
+          .problem = fmt::format("the original model does not run here ({}). If its inputs are the cause, give it "
+                                 "others with --shape, --dim or --input; --no-verify writes the result unchecked",
                                  first_failure_)};
 }
 

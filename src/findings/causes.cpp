@@ -45,7 +45,12 @@ Causes::Causes(const placement::Placement& placement) : fallbacks_(placement.nod
   }
   for (NodeId id = 0; id < fallbacks_.size(); ++id) {
     if (!placement::is_memcpy(graph.node(id).op)) continue;
-    for (const NodeId other : neighbours(graph, id)) {
+    std::vector<NodeId> beside = neighbours(graph, id);
+    // An input gets a Memcpy node only because the CPU reads it too.
+    if (const std::string& source = graph.node(id).input(0); !graph.producer(source)) {
+      for (const graph::Use& use : graph.uses(source)) beside.push_back(use.node);
+    }
+    for (const NodeId other : beside) {
       if (!fallbacks_[id] && !placement.nodes[other].on_cuda()) fallbacks_[id] = fallbacks_[other];
     }
   }

@@ -231,6 +231,15 @@ double Expr::most() const {
 bool Expr::may_be_zero() const { return least() < 1 && (!sum_ || sum_->may_be_zero); }
 uint64_t Expr::hash() const { return mix_hash(sum_ ? sum_->hash : 0, constant_); }
 
+void Expr::list_positive_symbols(std::set<uint64_t>& hashes) const {
+  for (const Term& term : Algebra::terms_of(*this)) {
+    for (const auto& atom : term.atoms) {
+      if (atom->kind == Atom::Kind::Symbol && !atom->may_be_zero) hashes.insert(Algebra::from_atom(*atom).hash());
+      for (const Expr& argument : atom->arguments) argument.list_positive_symbols(hashes);
+    }
+  }
+}
+
 std::string Expr::text() const {
   if (!is_known_) return "?";
   std::string text;

@@ -136,7 +136,9 @@ std::string_view identify(std::string_view bytes) {
     return "is an archive or is compressed; unpack it first";
   if (bytes.substr(0, 200).find("ir_version") != std::string_view::npos && has(first_word, "<"))
     return "is ONNX text; give it a name that ends in .onnxtxt";
-  if (has(first_word, "<")) return "is an HTML page, not the model; download the file itself, by its raw link";
+  if (has(first_word, "<"))
+    return "is an HTML page, not the model; download the file itself, by its raw link, or if ortdiag wrote it, use "
+           "`ortdiag report`";
   if (has(first_word, "{")) return "is JSON, not an ONNX model; give the .onnx file";
   if (bytes.size() > INT32_MAX) return "is over 2 GB, which protobuf cannot read; save it with external data";
   // Every exporter writes the IR version first.

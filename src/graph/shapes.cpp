@@ -50,7 +50,8 @@ bool elements_fit_shape(const Inferred& value) {
 
 class Inferrer {
  public:
-  Inferrer(const Graph& graph, const std::map<std::string, Shape>& input_shapes) : graph_(graph) {
+  Inferrer(const Graph& graph, const std::map<std::string, Shape>& input_shapes, std::set<uint64_t>& tested)
+      : graph_(graph), tested_(tested) {
     shapes_.tensors.reserve(graph.values.size() + graph.nodes().size());
     for (const auto& [name, value] : graph.values) {
       // With the inputs given, the run is a particular one, in which initializers keep their defaults.
@@ -73,6 +74,23 @@ class Inferrer {
     return mix_hash(std::hash<std::string>()(tensor), axis);
   }
 
+  bool is_tested(const std::string& input, int64_t axis) const {
+    return tested_.contains(Expr::symbol(symbol_id(input, axis), "", false).hash());
+  }
+
+  // A model that asks whether a length is zero expects that it can be. Exporters' tests for -1 ask nothing of the kind.
+  void note_tests(const Inference& n) {
+    if (n.outputs.empty() || n.outputs[0].dtype != DType::Bool || !n.outputs[0].elements) return;
+    const auto is_minus_one = [](const Element& element) { return element.whole == -1; };
+    if (n.op.is("Equal") && n.in(1).elements && std::ranges::all_of(*n.in(1).elements, is_minus_one)) return;
+    if (std::ranges::none_of(*n.outputs[0].elements, [](const Element& answer) { return answer.whole.is_known(); }))
+      return;
+    for (const Inferred* input : n.inputs) {
+      for (const Element& element : input->elements.value_or(std::vector<Element>()))
+        element.whole.list_positive_symbols(tested_);
+    }
+  }
+
   bool is_appended_to(const std::string& input, int64_t axis, int64_t rank) const {
     return std::ranges::any_of(graph_.uses(input), [&](const Use& use) {
       const Operation& op = graph_.node(use.node).op;
@@ -87,10 +105,11 @@ class Inferrer {
     Exprs& shape = input.shape.emplace();
     for (const Dim& dim : *value.shape) {
       const int64_t axis = std::ssize(shape);
-      shape.push_back(dim.length ? *dim.length
-                                 : Expr::symbol(symbol_id(name, axis),
-                                                dim.symbol.empty() ? fmt::format("{}[{}]", name, axis) : dim.symbol,
-                                                is_appended_to(name, axis, std::ssize(*value.shape))));
+      shape.push_back(
+          dim.length
+              ? *dim.length
+              : Expr::symbol(symbol_id(name, axis), dim.symbol.empty() ? fmt::format("{}[{}]", name, axis) : dim.symbol,
+                             is_tested(name, axis) || is_appended_to(name, axis, std::ssize(*value.shape))));
     }
   }
 
@@ -133,6 +152,7 @@ class Inferrer {
                                {.dtype = node.has_subgraphs() ? DType::Undefined : shapes_.of(node.input(0)).dtype});
       try {
         node.has_subgraphs() ? infer_control_flow(id, inference) : rule_for(node.op)(inference);
+        note_tests(inference);
       } catch (const std::bad_alloc&) {
         throw;
       } catch (const std::exception&) {
@@ -241,6 +261,7 @@ class Inferrer {
   }
 
   const Graph& graph_;
+  std::set<uint64_t>& tested_;  // The symbols that the model compares, by hash.
   Shapes shapes_;
   int loop_depth_ = 0;
 };
@@ -289,7 +310,12 @@ TypedOperation Shapes::typed(const Node& node) const {
 }
 
 Shapes infer_shapes(const Graph& graph, const std::map<std::string, Shape>& input_shapes) {
-  return Inferrer(graph, input_shapes).take();
+  std::set<uint64_t> tested;
+  while (true) {
+    const size_t known = tested.size();
+    Shapes shapes = Inferrer(graph, input_shapes, tested).take();
+    if (tested.size() == known) return shapes;
+  }
 }
 
 }  // namespace ortdiag::graph

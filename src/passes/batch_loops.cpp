@@ -71,10 +71,13 @@ class LoopBatcher {
     if (count.is_exact) return !trips_.may_be_zero();
     const Node* test = c_.made_by(body_.outputs[0], "Less");
     const std::optional<Exprs> limit = test ? c_.shapes.of(test->input(1)).integers() : std::nullopt;
-    if (!limit || limit->size() != 1 || !is_next_count(test->input(0)) || c_.number(loop_.input(1)) != 1.0)
-      return false;
+    if (!limit || limit->size() != 1 || !is_next_count(test->input(0))) return false;
+    const Node* entry = c_.made_by(loop_.input(1), "Less");
+    const bool skips_empty =
+        entry && c_.number(entry->input(0)) == 0.0 && c_.shapes.of(entry->input(1)).integers() == limit;
+    if (!skips_empty && c_.number(loop_.input(1)) != 1.0) return false;
     trips_ = loop_.input(0).empty() || trips_.least() >= INT32_MAX ? limit->front() : min(trips_, limit->front());
-    return !trips_.may_be_zero();
+    return skips_empty || !trips_.may_be_zero();
   }
 
   // An axis of one sample, as an axis of the batch.
@@ -131,8 +134,10 @@ class LoopBatcher {
       return true;
     }
     const auto in_front = [](Shape values) { return values.insert(values.begin(), 0), values; };
-    if (op.is("Transpose") && op.has("perm")) {
-      whole.op.attributes["perm"] = in_front(shifted(op.integers("perm")));
+    if (op.is("Transpose")) {
+      Shape reversed(c_.shape(node.input(0))->size());
+      std::iota(reversed.rbegin(), reversed.rend(), 0);
+      whole.op.attributes["perm"] = in_front(shifted(op.integers("perm", reversed)));
       return true;
     }
     if (const auto target =

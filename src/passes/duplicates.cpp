@@ -31,7 +31,7 @@ class Merger {
 
  private:
   // Small constants count as the same if their contents are.
-  const std::string& identity_of(const std::string& tensor) {
+  std::string_view identity_of(const std::string& tensor) {
     if (const auto found = merged_.find(tensor); found != merged_.end()) return found->second;
     const Tensor* value = c_.graph.constant(tensor) && c_.is_small(tensor) ? c_.constant(tensor) : nullptr;
     if (!value) return tensor;

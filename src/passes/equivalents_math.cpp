@@ -20,8 +20,8 @@ struct Formula {
 
 // The tangent of an angle's error is a near-exact correction, so each step cubes the error: 7e-2, 1e-4, 1e-12.
 std::string arc_tangent(const Formula& f, const std::string& given) {
-  constexpr double kAsGoodAsInfinite = 1e18;
-  const std::string x = f.patch.add("Clip", {given, f(-kAsGoodAsInfinite), f(kAsGoodAsInfinite)});
+  constexpr float kAsGoodAsInfinite = 1e18F;
+  const std::string x = f.patch.clip(given, -kAsGoodAsInfinite, kAsGoodAsInfinite);
   const std::string squashed = f("Softsign", x);
   std::string angle = f("Mul", squashed, f(std::numbers::pi / 2));
   for (int step = 0; step < 2; ++step) {
@@ -69,7 +69,6 @@ std::optional<std::string> spell_out(const Formula& f, const Operation& op, cons
   if (op.is("Celu") && alpha > 0) return exponential_unit(f, x, 1 / alpha, alpha);
   if (op.is("Elu")) return exponential_unit(f, x, 1, alpha);
   if (op.is("Swish")) return f("Mul", x, f("Sigmoid", f("Mul", x, f(alpha))));
-  if (op.opset < 11) return std::nullopt;  // Clip takes its bounds as inputs from then on.
   if (op.is("Atan")) return arc_tangent(f, x);
   return op.is("Asin") || op.is("Acos") ? std::optional(arc_sine_or_cosine(f, x, op.is("Asin"))) : std::nullopt;
 }

@@ -46,7 +46,7 @@ std::string portable(Patch& patch, const GroupNorm& norm, const std::string& x, 
                                         patch.constant(dtype, {norm.groups}, bias)},
                                        {{"epsilon", norm.epsilon}});
   target[1] = channels;
-  const std::string restored = patch.reshape(normal, target);
+  std::string restored = patch.reshape(normal, target);
   if (!needs_scaling) return restored;
 
   // With a mean of 0 and a variance of 1 - epsilon, this is one pass that scales and shifts. Both are exact in any

@@ -19,8 +19,8 @@ class Uploader {
     const Node& node = c_.graph.node(*producer);
     const std::optional<Shape> shape = c_.shapes.of(tensor).fixed_shape();
     const bool is_length = node.op.is("Shape") || node.op.is("Size");
-    if (!shape || (!is_length && (!c_.on_cpu(node) || c_.obstacle(node))) || (launches_left_ -= 1) < 0)
-      return std::nullopt;
+    if (!shape || (!is_length && (!c_.on_cpu(node) || c_.obstacle(node))) || launches_left_ == 0) return std::nullopt;
+    --launches_left_;
     const DType dtype = c_.dtype(tensor);
     if ((dtype == DType::Int64 || dtype == DType::Int32) && element_count(*shape) == 1)
       return uploaded_[tensor] = as_argument(tensor, *shape);

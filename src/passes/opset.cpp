@@ -21,56 +21,79 @@ int64_t count_obstacles(const Context& c, const std::vector<Patch>& patches) {
   });
 }
 
-// The stuck nodes that would have a kernel at that opset.
-std::vector<const Node*> cured_at(const Context& c, std::vector<const Node*> stuck, int opset) {
-  std::erase_if(stuck, [&](const Node* node) {
-    TypedOperation typed = c.shapes.typed(*node);
-    typed.opset = opset;
-    return !graph::since_version("", typed.type, opset) || !c.cuda_takes(typed);
+struct Stuck {
+  const Node* node;
+  TypedOperation operation;  // The node's own, or one from the body that ONNX Runtime expands it into.
+
+  bool is_in_body() const { return operation.type != node->op.type; }
+};
+
+std::vector<Stuck> find_stuck(const Context& c) {
+  std::vector<Stuck> stuck;
+  for (const auto& [origin, type, fallback] : c.placed.cpu_nodes) {
+    const Node& node = c.graph.node(origin);
+    if (!node.op.domain.empty() || (fallback.reason != placement::Reason::NoKernelForOpset &&
+                                    fallback.reason != placement::Reason::NoKernelForType))
+      continue;
+    const DType dtype = c.dtype(node.input(0));
+    if (type == node.op.type) {
+      stuck.push_back({&node, c.shapes.typed(node)});
+    } else if (const TypedOperation inner{{"", type, c.opset()}, {dtype}, {dtype}}; !c.cuda_takes(inner)) {
+      stuck.push_back({&node, inner});
+    }
+  }
+  return stuck;
+}
+
+// Those that would have a kernel at that opset.
+std::vector<Stuck> cured_at(const Context& c, std::vector<Stuck> stuck, int opset) {
+  for (Stuck& each : stuck) each.operation.opset = opset;
+  std::erase_if(stuck, [&](const Stuck& each) {
+    return !graph::since_version("", each.operation.type, opset) || !c.cuda_takes(each.operation);
   });
   return stuck;
 }
 
-}  // namespace
-
-void move_opset(const Context& c, Proposals& proposals) {
-  std::vector<const Node*> stuck;
-  for (const Node& node : c.graph.nodes()) {
-    const auto obstacle = node.op.domain.empty() ? c.obstacle(node) : std::nullopt;
-    if (obstacle && (obstacle->reason == placement::Reason::NoKernelForOpset ||
-                     obstacle->reason == placement::Reason::NoKernelForType))
-      stuck.push_back(&node);
-  }
-  // A model that the release refuses takes the first opset that can express it.
-  bool must_move = c.opset() > c.options.release->newest_opset();
-  if (stuck.empty() && !must_move) return;
+std::vector<int> nearest_opsets(const Context& c) {
   // The standard GroupNormalization needs opset 21.
   const bool needs_21 = c.options.group_norm == GroupNormForm::Standard && c.opset() >= 21;
   std::vector<int> targets;
   for (int opset = needs_21 ? 21 : kOldestTarget; opset <= c.options.release->newest_opset(); ++opset)
     targets.push_back(opset);
   std::ranges::stable_sort(targets, {}, [&](int opset) { return std::abs(opset - c.opset()); });
+  return targets;
+}
+
+}  // namespace
+
+void move_opset(const Context& c, Proposals& proposals) {
+  const std::vector<Stuck> stuck = find_stuck(c);
+  // A model that the release refuses takes the first opset that can express it.
+  bool must_move = c.opset() > c.options.release->newest_opset();
+  if (stuck.empty() && !must_move) return;
 
   int64_t fewest = std::ranges::count_if(
       c.graph.nodes(), [&](const Node& node) { return node.op.domain.empty() && !c.cuda_takes(c.shapes.typed(node)); });
   size_t most_cured = 0;
-  for (const int opset : targets) {
-    const std::vector<const Node*> cured = cured_at(c, stuck, opset);
+  for (const int opset : nearest_opsets(c)) {
+    const std::vector<Stuck> cured = cured_at(c, stuck, opset);
     if (cured.size() <= most_cured && !must_move) continue;
     auto converted = convert_to_opset(c, opset);
     auto* patches = std::get_if<std::vector<Patch>>(&converted);
     if (!patches) {
       if (proposals.declined.empty()) {
-        for (const Node* node : cured) proposals.add(c, *node, std::get<Declined>(converted));
+        for (const Stuck& each : cured) proposals.add(c, *each.node, std::get<Declined>(converted));
       }
-    } else if (const int64_t obstacles = count_obstacles(c, *patches); obstacles < fewest || must_move) {
+    } else if (const int64_t obstacles =
+                   count_obstacles(c, *patches) - std::ranges::count_if(cured, &Stuck::is_in_body);
+               obstacles < fewest || must_move) {
       must_move = false;
       fewest = obstacles;
       most_cured = cured.size();
       proposals.patches = std::move(*patches);
       proposals.opset = opset;
       proposals.helped.clear();
-      for (const Node* node : cured) proposals.helped.push_back(graph::user_name(node->name));
+      for (const Stuck& each : cured) proposals.helped.push_back(graph::user_name(each.node->name));
     }
   }
 }

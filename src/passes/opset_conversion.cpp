@@ -37,6 +37,19 @@ constexpr std::array kMoved{Moved{"Reduce", 18, "axes", 1},
                             Moved{"Dropout", 12, "ratio", 1, Moved::Form::Float},
                             Moved{"DFT", 20, "axis", 2, Moved::Form::Integer}};
 
+// Before opset 22, the standard counts such a window.
+bool starts_no_window_in_padding(const Operation& op) {
+  const Shape kernel = op.integers("kernel_shape");
+  Shape strides = op.integers("strides");
+  Shape pads = op.integers("pads");
+  strides.resize(kernel.size(), 1);
+  pads.resize(2 * kernel.size());
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    if (strides[axis] + pads[kernel.size() + axis] > kernel[axis]) return false;
+  }
+  return true;
+}
+
 class Converter {
  public:
   Converter(const Context& c, const Node& node, int opset)
@@ -150,6 +163,7 @@ class Converter {
       const std::string mode = op.text("coordinate_transformation_mode", "");
       return !crosses(11) && mode != "tf_half_pixel_for_nn" && !(lowers_past(19) && mode == "half_pixel_symmetric");
     }
+    if (op.integer("ceil_mode") != 0 && crosses(22)) return starts_no_window_in_padding(op);
     if (op.is("Pad")) return !(lowers_past(19) && op.text("mode", "") == "wrap");
     if (op.type.starts_with("Scatter"))
       return !(lowers_past(18) && (op.text("reduction", "") == "min" || op.text("reduction", "") == "max"));

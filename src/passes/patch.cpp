@@ -51,6 +51,11 @@ std::string Patch::with_axes(const std::string& type, const std::string& x, cons
   return add(type, {x}, std::move(attributes));
 }
 
+std::string Patch::clip(const std::string& floats, float low, float high) {
+  if (opset() < 11) return add("Clip", {floats}, {{"min", low}, {"max", high}});
+  return add("Clip", {floats, scalar(DType::Float, low), scalar(DType::Float, high)});
+}
+
 std::string Patch::slice(const std::string& x, const Shape& starts, const Shape& ends, const Shape& axes) {
   if (opset() < 10) return add("Slice", {x}, {{"starts", starts}, {"ends", ends}, {"axes", axes}});
   return add("Slice", {x, integers(starts), integers(ends), integers(axes)});

@@ -25,6 +25,7 @@ class Patch {
   std::string transpose(const std::string& x, const Shape& order);
   // These suit the model's opset, which says whether a list is an attribute or an input.
   std::string with_axes(const std::string& type, const std::string& x, const Shape& axes, Attributes attributes = {});
+  std::string clip(const std::string& floats, float low, float high);
   std::string slice(const std::string& x, const Shape& starts, const Shape& ends, const Shape& axes);
 
   std::string constant(Tensor tensor);

@@ -52,9 +52,17 @@ void write_split(MarkdownPage& page, const Report& report, const Split& split) {
   page.table(rows, "<>>");
 }
 
+void write_sweep(MarkdownPage& page, const Report& report) {
+  std::vector<MarkdownPage::Row> rows{{report.sweep->dim, "time per run, " + describe_basis(report)}};
+  for (const SweepPoint& point : report.sweep->points)
+    rows.push_back({std::to_string(point.length), format_time(ranked_time(report, point.latency).value_or(0))});
+  page.table(rows, "<>");
+}
+
 void write_finding(MarkdownPage& page, const findings::Finding& finding) {
   page.heading(3, fmt::format("{}: {}", name(finding.severity), finding.code));
   page.paragraph(finding.message);
+  if (finding.code == "cpu-fallback") page.paragraph("Nodes: " + listed(finding.nodes, 3));
   constexpr size_t kMostCodeLines = 30;
   std::vector<std::string> code;
   for (const auto part : std::views::split(finding.remedy, '\n')) {
@@ -78,6 +86,7 @@ std::string to_markdown(const Report& report) {
   page.strong(report.verdict);
   write_counts(page, report);
   if (const Split* split = ranked_split(report)) write_split(page, report, *split);
+  if (report.sweep) write_sweep(page, report);
 
   bool folded = false;
   for (const findings::Finding& finding : report.findings | std::views::take(kMostFindings)) {

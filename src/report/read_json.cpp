@@ -250,6 +250,8 @@ ParsedJson parse(std::string_view text, const std::string& file_name) {
     throw InputError(fmt::format(
         "{0} is a list, not a report; if ONNX Runtime's profiler wrote it, use `ortdiag import {0}`", file_name));
   }
+  if (text.starts_with('\x08'))
+    throw InputError(fmt::format("{0} is a model, not a report; use `ortdiag diagnose {0}`", file_name));
   try {
     return ParsedJson::parse(text);
   } catch (const ParsedJson::exception& error) {

@@ -31,7 +31,9 @@ Json describe_verification(const Verification& check) {
 
 std::string verification_text(const Verification& check) {
   if (check.status == Status::Skipped) return "Not verified (--no-verify).";
-  if (check.status != Status::Match) return "Not verified: " + check.problem + ".";
+  if (check.status != Status::Match)
+    return check.status == Status::Mismatch ? "Not verified: " + check.problem + "."
+                                            : "Not verified: the original model does not run here.";
   std::vector<std::string> runs;
   for (const auto& run : check.runs) {
     if (!run.empty() && (runs.empty() || run != check.runs.front())) runs.push_back(describe(run.begin()->second));
@@ -99,7 +101,7 @@ std::string to_terminal(const RewriteReport& report, bool colour) {
 
   std::vector<std::string> changes;
   for (const auto& [pass, count] : report.changes) changes.push_back(fmt::format("{} ({})", pass, count));
-  page.paragraph("Changes: ", changes.empty() ? "none; no pass applies." : listed(changes, changes.size()) + ".");
+  page.paragraph("Changes: ", changes.empty() ? "none." : listed(changes, changes.size()) + ".");
   for (const std::string& note : report.notes) page.paragraph("Note: ", note);
   for (const Leftover& left : report.leftovers) {
     page.blank_line();

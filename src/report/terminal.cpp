@@ -159,7 +159,9 @@ class TerminalReport {
 
   void sweep() {
     if (!report_.sweep) return;
-    std::vector<Page::Row> rows{{report_.sweep->dim, time_heading(), "items per second"}};
+    std::vector<Page::Row> rows{
+        {report_.sweep->dim, time_heading(),
+         report_.sweep->dim == "batch" ? "items per second" : report_.sweep->dim + " per second"}};
     if (report_.estimate && report_.timing) rows[0].emplace_back("measured on the CPU");
     for (const SweepPoint& point : report_.sweep->points) {
       const double time = ranked(point.latency);

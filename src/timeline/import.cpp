@@ -34,6 +34,7 @@ class Importer {
       runs_by_thread_[events_.runs[run].thread].push_back(run);
       profile_.run_times.push_back(events_.runs[run].duration);
     }
+    main_graph_calls_.resize(events_.runs.size());
     first_counted_ = events_.runs.size() > 1 ? 1 : 0;
     std::vector<uint32_t> counted(events_.runs.size() - first_counted_);
     std::iota(counted.begin(), counted.end(), first_counted_);
@@ -53,6 +54,7 @@ class Importer {
       return std::tuple(event.begin, event.duration > 0, -event.duration);
     });
     for (const uint32_t index : order) add_node_event(events_.nodes[index]);
+    if (drop_failed_runs()) return Importer(std::move(events_)).import();
     add_kernel_events();
     split_time();
     take_means();
@@ -64,6 +66,21 @@ class Importer {
     size_t node;
     double end;
   };
+
+  // A run that throws still gets its model_run event, but does not reach all the main graph's nodes.
+  bool drop_failed_runs() {
+    const uint32_t whole = std::ranges::max(main_graph_calls_);
+    // A body's last node can pass for the next one of the main graph, if it starts in its parent's last microsecond.
+    const auto doubt = std::ranges::count_if(
+        profile_.nodes, [](const ImportedNode& node) { return !node.parent && is_control_flow(node); });
+    const size_t before = events_.runs.size();
+    std::vector<RunEvent> complete;
+    for (size_t run = 0; run < before; ++run) {
+      if (main_graph_calls_[run] + doubt >= whole) complete.push_back(events_.runs[run]);
+    }
+    events_.runs = std::move(complete);
+    return events_.runs.size() < before;
+  }
 
   // The latest to have begun by then.
   std::optional<uint32_t> run_before(double time) const {
@@ -110,6 +127,7 @@ class Importer {
     const size_t index = node_at(event.site, parent);
     const double end = event.begin + event.duration;
     open.push_back({index, end});
+    if (!parent) ++main_graph_calls_[*run];
     if (event.thread != events_.runs[*run].thread) profile_.has_parallel_nodes = true;
 
     ImportedNode& node = profile_.nodes[index];
@@ -223,6 +241,7 @@ class Importer {
   ImportedProfile profile_;
   uint32_t first_counted_ = 0;
   uint32_t typical_ = 0;
+  std::vector<uint32_t> main_graph_calls_;  // By run.
   std::unordered_map<uint32_t, std::vector<uint32_t>> runs_by_thread_;
   std::unordered_map<uint32_t, std::vector<OpenCall>> open_calls_;
   std::unordered_map<uint64_t, size_t> node_indices_;

@@ -99,3 +99,13 @@ def test_bad_usage_is_refused(ortdiag, models):
     assert "--level cannot change" in refusal(ortdiag, "compare", "a.json", "a.json", "--level=none")
     assert "one length" in refusal(ortdiag, "compare", *models, "--dim=n=1,2")
     assert "replace an input" in refusal(ortdiag, "compare", *models, "--json", models[1])
+
+
+def test_a_fallback_that_does_far_more_work_is_a_regression(ortdiag):
+    graph = "g (float[1, 4, 128, 128] x) => (y) {{ a = Neg(x) y = LpPool<kernel_shape = [{0}, {0}]>(a) }}"
+    small, large = (ortdiag.write_model(graph.format(size), f"{size}.onnxtxt") for size in (2, 31))
+    before, after = ortdiag.report(small), ortdiag.report(large)
+    for name, report, cpu_time in (("a.json", before, 100), ("b.json", after, 10000)):
+        report["estimate"]["split"] |= {"cpu_nodes_us": cpu_time, "total_us": cpu_time + 100}
+        (ortdiag.folder / name).write_text(json.dumps(report))
+    assert compare(ortdiag, "a.json", "b.json")["time"]["outcome"] == "slower"

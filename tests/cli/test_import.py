@@ -220,3 +220,14 @@ def test_a_profile_longer_than_the_readers_window(ortdiag):
 def test_another_file_is_refused_with_the_cause(ortdiag, cause, content):
     (ortdiag.folder / "other.json").write_bytes(content)
     assert cause in refusal(ortdiag, "import", "other.json")
+
+
+def test_a_run_that_failed_partway_is_left_out(ortdiag):
+    events = []
+    for run, names in enumerate(["ab", "ab", "a", "a", "a"]):
+        events += [node(name, "Neg", CUDA, 1000 * run + 100 * i, 90) for i, name in enumerate(names)]
+        events.append(event("Session", "model_run", 1000 * run, 100 * len(names)))
+    (ortdiag.folder / "failed.json").write_text(json.dumps(events))
+    report = json.loads(output(ortdiag, "import", "failed.json", "--json=-"))
+    assert (report["timing"]["runs"], report["timing"]["median_us"]) == (1, 200)
+    assert "not whole" in report["notes"][0]

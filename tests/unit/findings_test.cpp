@@ -30,6 +30,10 @@ TEST_CASE("host-value-copy is for Memcpy nodes that no fallback explains") {
   CHECK(!has_finding(report, "cpu-fallback"));
 }
 
+TEST_CASE("the upload of an input that a fallback reads too is that fallback's") {
+  CHECK(!finds("host-value-copy", "g (float[4] x) => (y, z) { y = Asinh(x) z = Neg(x) }"));
+}
+
 TEST_CASE("shape arithmetic is not called harmless when it is most of the run") {
   std::string nodes = "s0 = Shape(x) ";
   for (int i = 0; i < 400; ++i) nodes += fmt::format("s{} = Abs(s{}) ", i + 1, i);

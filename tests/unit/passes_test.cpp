@@ -211,6 +211,29 @@ TEST_CASE("an If is inlined if its condition is known, and becomes Where only if
   CHECK(contains(ops_after(model(on_data, "MatMul")), "If"));
 }
 
+TEST_CASE("an If that asks whether an input is empty stays") {
+  for (const char* test :
+       {"c = Greater(n, zero)", "c = Equal(n, zero)", "c = Cast<to = 9>(n)", "m = Add(n, n) c = Less(zero, m)"}) {
+    CAPTURE(test);
+    CHECK(
+        contains(ops_after(fmt::format(R"(g (float[P] past, float[4] x) => (y) <int64 zero = {{0}}> {{ n = Size(past) {}
+      y = If<then_branch = a () => (float[4] r) {{ r = Softmax(x) }}, else_branch = b () => (float[4] r) {{ r = Neg(x) }}>(c) }})",
+                                       test)),
+                 "If"));
+  }
+}
+
+TEST_CASE("opset: a function whose body lacks a kernel is reason to move") {
+  CHECK(copies("g (float[4] x) => (y) { a = Neg(x) b = Mish(a) y = Neg(b) }", 22, {.session = {.release = "1.22"}})
+            .ends_with("-> 0"));
+}
+
+TEST_CASE("an input that a fallback shares with the GPU is not taken for a length") {
+  const report::RewriteReport report = rewritten("g (float[4] x) => (y, z) { y = Asinh(x) z = Neg(x) }", 18, {}).report;
+  CHECK(report.after.copies == 1);
+  CHECK(report.leftovers.size() == 1);
+}
+
 TEST_CASE("batch-loops: a loop over the samples goes, and one over only some of them stays") {
   const auto model = [](const char* trips) {
     return fmt::format(R"(g (float[4, 3] x) => (y) <int64 n = {{{}}}> {{

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ class Expr {
   double most() const;
   // As a length: false if it is built only from lengths that are taken to be positive.
   bool may_be_zero() const;
+  // Adds the hash of each symbol in it that is taken to be positive.
+  void list_positive_symbols(std::set<uint64_t>& hashes) const;
   uint64_t hash() const;
   // "2*(height//2) + 1". Unknown is "?".
   std::string text() const;

@@ -46,7 +46,8 @@ struct Shapes {
 };
 
 // Each open dimension of an input that `input_shapes` leaves out is a symbol of its own, even if two share a name:
-// ONNX Runtime lets those differ. It is taken to be positive, unless a Concat appends to it as to an empty cache.
+// ONNX Runtime lets those differ. It is taken to be positive, unless the model compares it, or appends to it as to an
+// empty cache.
 Shapes infer_shapes(const Graph& graph, const std::map<std::string, Shape>& input_shapes = {});
 
 }  // namespace ortdiag::graph
