@@ -26,7 +26,6 @@ REFUSAL_SECONDS = 1
 DIAGNOSIS_SECONDS = 5
 GIVE_UP_SECONDS = 600
 OPEN_LENGTH = 2
-CANNOT_RUN_STATUS = {"profile": 2, "rewrite": 1}
 MOST_GROWTH_BYTES = 1 << 20
 
 
@@ -86,7 +85,7 @@ class Trial:
     def succeed(self, command: str, *flags: str, seconds: float = GIVE_UP_SECONDS) -> str | None:
         """None where a run may be refused, and was."""
         result = self.run(command, *flags, seconds=seconds)
-        if result.returncode == CANNOT_RUN_STATUS.get(command) and not self.case.get("runs", True):
+        if result.returncode == 2 and command != "diagnose" and not self.case.get("runs", True):
             return None
         require(result.returncode == 0, f"exit status {result.returncode}: {result.stderr.strip()[-300:]}")
         return result.stdout
