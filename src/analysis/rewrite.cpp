@@ -1,6 +1,6 @@
 #include "ortdiag/analysis/rewrite.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ranges>
@@ -108,11 +108,23 @@ class Rewriter {
     verification.pass = blame(result, settings, [&](const graph::Model& model) {
       return verifier.check(model, allowance).status == Status::Match;
     });
-    verification.problem +=
-        verification.pass
-            ? fmt::format(". The pass '{0}' is at fault, or the model amplifies its rounding; --skip {0} leaves it out",
-                          *verification.pass)
-            : ", even with no pass applied; the model may not give the same results twice";
+    verification.problem += verification.pass
+                                ? advise_on(*verification.pass, result)
+                                : ", even with no pass applied; the model may not give the same results twice";
+  }
+
+  static std::string advise_on(const std::string& culprit, const passes::Result& result) {
+    std::vector<std::string_view> rounding;
+    for (const passes::PassInfo& pass : passes::list_passes()) {
+      if (pass.changes_rounding && std::ranges::count(result.steps, pass.name, &passes::Step::pass) > 0)
+        rounding.push_back(pass.name);
+    }
+    if (std::ranges::count(rounding, culprit) == 0)
+      return fmt::format(". The pass '{0}' is at fault; --skip {0} leaves it out", culprit);
+    return fmt::format(
+        ". The pass '{}' is at fault, or the model amplifies its rounding; --skip {} leaves out all that round "
+        "differently",
+        culprit, fmt::join(rounding, ","));
   }
 
   // More shape arithmetic is a fair price for fewer copies, or for the standard GroupNormalization if that was asked

@@ -9,12 +9,13 @@ namespace ortdiag::passes {
 
 namespace {
 
-// The angle of a real coefficient jumps between pi and -pi with the sign of a rounding error.
+// A phase starts as the quotient of the two parts. The angle of a real coefficient jumps between pi and -pi with the
+// sign of a rounding error.
 bool feeds_phase(const Context& c, const Node& node, int steps) {
   return steps > 0 && std::ranges::any_of(node.outputs, [&](const std::string& output) {
            return std::ranges::any_of(c.graph.uses(output), [&](const graph::Use& use) {
              const Node& reader = c.graph.node(use.node);
-             return reader.op.is("Atan") || feeds_phase(c, reader, steps - 1);
+             return (reader.op.is("Div") && !c.graph.constant(reader.input(1))) || feeds_phase(c, reader, steps - 1);
            });
          });
 }
@@ -34,7 +35,7 @@ Rewrite convolve_for_stft(const Context& c, const Node& node) {
   if (hop <= 0 || frame <= 0 || (!node.input(2).empty() && (!window || window->shape != Shape{frame})))
     return Declined{"its window, length or step is not constant"};
   if (frame > kLongestFrame) return Declined{"its frames are too long for a Conv to pay"};
-  if (feeds_phase(c, node, 6))
+  if (feeds_phase(c, node, 4))
     return Declined{"the model takes its phase, which a different rounding would turn by a full circle"};
 
   const int64_t bins = node.op.integer("onesided", 1) != 0 ? frame / 2 + 1 : frame;

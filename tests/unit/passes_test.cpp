@@ -171,6 +171,12 @@ TEST_CASE("equivalents: each removes its copies") {
   }
 }
 
+TEST_CASE("equivalents: an STFT whose phase is taken stays, even once its Atan is gone") {
+  CHECK(ops_after(R"(g (float[1, 16, 1] x) => (y) <int64 hop = {2}, int64 frame = {8}, int64 re = {0}, int64 im = {1}> {
+    s = STFT(x, hop, , frame) a = Gather<axis = 3>(s, re) b = Gather<axis = 3>(s, im) q = Div(b, a) y = Atan(q) })")
+            .starts_with("STFT"));
+}
+
 TEST_CASE("a change that would split an island of CPU nodes, and so add copies, is dropped") {
   const analysis::Rewritten result =
       rewritten("g (float[4] x) => (y) { a = Asinh(x) b = Atan(a) y = Asinh(b) }", 18, {});

@@ -12,6 +12,7 @@ namespace ortdiag::passes {
 struct PassInfo {
   std::string_view name;
   std::string_view summary;
+  bool changes_rounding = false;
   std::string_view flag;  // What switches it on, if it changes results by more than rounding.
   double allowance = 0;   // By how much it then may, as a share of an output's largest value.
 };
