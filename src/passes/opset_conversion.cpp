@@ -159,6 +159,11 @@ class Converter {
       return !lowers_past(16) ||
              edited_.op.attributes.extract("coordinate_transformation_mode").mapped() == Attribute("output_half_pixel");
     }
+    return means_the_same(op);
+  }
+
+  // For what no change of an attribute can mend.
+  bool means_the_same(const Operation& op) const {
     if (op.is("Resize")) {
       const std::string mode = op.text("coordinate_transformation_mode", "");
       return !crosses(11) && mode != "tf_half_pixel_for_nn" && !(lowers_past(19) && mode == "half_pixel_symmetric");

@@ -41,7 +41,7 @@ TEST_CASE("what an expression claims holds for the numbers that it stands for") 
     Expr symbolic;
     Expr number;
   };
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 200; ++round) {
     std::vector<Both> made{{1, 1}, {2, 2}, {-3, -3}};
     for (const uint64_t id : {1, 2})
