@@ -45,11 +45,11 @@ std::vector<report::Node> describe_nodes(const placement::Placement& placement,
     if (placement::is_memcpy(node.op)) continue;
     const placement::PlacedNode& placed = placement.nodes[id];
     const timeline::NodeTotals& total = totals[id];
-    report::Node& described = nodes.emplace_back(report::Node{
-        graph::user_name(node.name), node.op.type, placed.fallback, placed.builtin_kernel,
-        node_name(placement.graph(), node.parent), placed.origins, total.calls,
-        total.output.dtype == DType::Undefined ? std::nullopt : std::optional(total.output.shape), total.work,
-        times.at(&timeline::Breakdown::by_node, id)});
+    report::Node& described = nodes.emplace_back(
+        report::Node{graph::user_name(node.name), node.op.type, placed.fallback, placed.builtin_kernel,
+                     node_name(placement.graph(), node.parent), placed.origins, total.calls,
+                     total.output.dtype == DType::Undefined ? std::nullopt : std::optional(total.output.shape),
+                     total.work, times.at(&timeline::Breakdown::by_node, id)});
     if (times.measured) described.kernels = times.measured->kernels_by_node[id];
     described.is_count_known = total.is_count_known;
     described.is_work_known = total.is_work_known && total.is_count_known;

@@ -49,9 +49,8 @@ std::optional<std::string> describe_unknown_sizes(const report::Report& report, 
   const auto is_unsized = [](const timeline::NodeTotals& node) { return !node.is_work_known; };
   const auto first = std::ranges::find_if(evidence.totals, is_unsized);
   if (first == evidence.totals.end()) return std::nullopt;
-  const auto unsized = std::ranges::count_if(report.nodes, [](const report::Node& node) {
-    return node.calls > 0 && !node.time.estimated;
-  });
+  const auto unsized = std::ranges::count_if(
+      report.nodes, [](const report::Node& node) { return node.calls > 0 && !node.time.estimated; });
   const std::string left_out = fmt::format("the estimate counts only the overhead of {}", counted(unsized, "node"));
   if (const auto input = std::ranges::find(report.inputs, false, &report::Input::is_shape_known);
       input != report.inputs.end()) {

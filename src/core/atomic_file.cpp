@@ -20,7 +20,8 @@ constexpr size_t kBufferBytes = size_t{1} << 20U;
 constexpr mode_t kUsualMode = 0666;
 
 bool give_name(int file, const fs::path& name) {
-  return linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  return linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) ==
+         0;
 }
 
 }  // namespace

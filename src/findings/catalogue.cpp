@@ -28,7 +28,7 @@ std::span<const Rule* const> rules() {
                                      &kDecomposedGelu,      &kLayoutTransposes,
                                      &kConvolutionBound,    &kCudnnReplanning,
                                      &kLaunchBound,         &kCudaGraphBlocked,
-                                     &kCpuSpinning, &kPlacementDiffers};
+                                     &kCpuSpinning,         &kPlacementDiffers};
   return kRules;
 }
 

@@ -54,8 +54,9 @@ class Locator {
     const size_t length = storage_bytes(dtype_from_onnx(tensor.data_type()), element_count(shape));
     const size_t offset = number(tensor, holder, "offset");
     if (const size_t stated = number(tensor, holder, "length"); stated != 0 && stated != length) {
-      throw InputError(fmt::format("{} holds {} bytes, and its shape {} needs {}; the model is damaged, so export it again",
-                                   describe_tensor(tensor, holder), stated, describe(shape), length));
+      throw InputError(
+          fmt::format("{} holds {} bytes, and its shape {} needs {}; the model is damaged, so export it again",
+                      describe_tensor(tensor, holder), stated, describe(shape), length));
     }
     const DataFile& file = find(external->location);
     if (offset > file.size || length > file.size - offset) {
@@ -94,9 +95,11 @@ class Locator {
     for (const auto& entry : tensor.external_data()) {
       const std::string_view text = entry.value();
       if (entry.key() != key || text.empty()) continue;
-      if (const auto [end, error] = std::from_chars(text.begin(), text.end(), value); error != std::errc() || end != text.end()) {
-        throw InputError(fmt::format("the external data of {} has the {} '{}'; the model is damaged, so export it again",
-                                     describe_tensor(tensor, holder), key, text));
+      if (const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+          error != std::errc() || end != text.end()) {
+        throw InputError(
+            fmt::format("the external data of {} has the {} '{}'; the model is damaged, so export it again",
+                        describe_tensor(tensor, holder), key, text));
       }
     }
     return value;
@@ -108,7 +111,8 @@ class Locator {
     if (const auto known = files_.find(location); known != files_.end()) return known->second;
     const auto outside = [&](const fs::path& where) {
       return InputError(fmt::format(
-          "the model keeps its weights in {}, which is outside its folder; save it with that file beside it", where.string()));
+          "the model keeps its weights in {}, which is outside its folder; save it with that file beside it",
+          where.string()));
     };
     const fs::path named = beside_ / location;
     if (fs::path(location).is_absolute() || !is_within(named.lexically_normal(), beside_)) throw outside(location);
@@ -118,8 +122,8 @@ class Locator {
     if (!error && !is_within(file.path, beside_) && !is_within(file.path, beside_target_)) throw outside(file.path);
     if (!error) file.size = fs::file_size(file.path, error);
     if (error) {
-      throw InputError(fmt::format("the model keeps its weights in {}, which is missing; put that file beside the model",
-                                   named.string()));
+      throw InputError(fmt::format(
+          "the model keeps its weights in {}, which is missing; put that file beside the model", named.string()));
     }
     file.read(0, 0);
     return files_[location] = std::move(file);
@@ -135,7 +139,8 @@ class Locator {
 
 DataFiles locate_data(onnx::ModelProto& model, const fs::path& model_file) {
   Locator locator(model_file);
-  for_each_tensor(model, [&](onnx::TensorProto& tensor, const onnx::NodeProto* holder) { locator.add(tensor, holder); });
+  for_each_tensor(model,
+                  [&](onnx::TensorProto& tensor, const onnx::NodeProto* holder) { locator.add(tensor, holder); });
   return locator.finish();
 }
 

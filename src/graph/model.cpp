@@ -5,10 +5,10 @@
 
 #include <set>
 
+#include "loading.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
 #include "proto.hpp"
-#include "loading.hpp"
 #include "unique_names.hpp"
 #include "walk.hpp"
 

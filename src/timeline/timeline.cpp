@@ -42,7 +42,8 @@ std::vector<NodeTotals> total_by_node(const Survey& survey, const graph::Graph& 
   }
   for (NodeId id = 0; id < totals.size(); ++id) {
     if (const std::optional<NodeId> parent = graph.node(id).parent)
-      totals[id].is_count_known = totals[*parent].is_count_known && !std::ranges::binary_search(survey.guessed, *parent);
+      totals[id].is_count_known =
+          totals[*parent].is_count_known && !std::ranges::binary_search(survey.guessed, *parent);
   }
   return totals;
 }

@@ -61,7 +61,7 @@ struct StepSize {
   graph::Work work;
   Shaped first_input;
   Shaped first_output;
-  int64_t repeats = 1;  // Without a run, one step stands for every trip of its loop,
+  int64_t repeats = 1;   // Without a run, one step stands for every trip of its loop,
   bool is_known = true;  // and its sizes may depend on the data.
 };
 
