@@ -1,5 +1,8 @@
 #include "census.hpp"
 
+#include <cmath>
+
+#include "ortdiag/core/byte_count.hpp"
 #include "ortdiag/placement/predict.hpp"
 #include "ortdiag/runtime/place.hpp"
 #include "placed_shapes.hpp"
@@ -27,8 +30,8 @@ class Counter {
     ++standing.census.copies;
     std::optional<int64_t>& bytes = standing.census.copied_bytes;
     const std::optional<int64_t> count = value.shape ? graph::product(*value.shape).constant() : std::nullopt;
-    bytes = bytes && count ? std::optional(*bytes + static_cast<int64_t>(storage_bytes(value.dtype, *count)))
-                           : std::nullopt;
+    const double added = std::ceil(static_cast<double>(count.value_or(0)) * bits(value.dtype) / 8);
+    bytes = bytes && count ? std::optional(capped_bytes(static_cast<double>(*bytes) + added)) : std::nullopt;
 
     const std::optional<graph::NodeId> producer = graph_.producer(tensor);
     Standing::Copy copy{to_device, {}};

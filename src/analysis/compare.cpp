@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "ortdiag/core/byte_count.hpp"
 #include "ortdiag/core/text.hpp"
 #include "statistics.hpp"
 
@@ -100,7 +101,8 @@ class Comparer {
       ++side(copies_[{copy.site.kind, copy.site.tensor, copy.site.to_device}], is_b);
       if (copy.site.kind != timeline::CopyKind::Internal) continue;
       ++side(result_.memcpy_nodes, is_b);
-      side(result_.memcpy_bytes, is_b) += static_cast<int64_t>(copy.site.total_bytes);
+      int64_t& bytes = side(result_.memcpy_bytes, is_b);
+      bytes = capped_bytes(static_cast<double>(bytes + copy.site.total_bytes));
     }
     for (const findings::Finding& finding : report.findings) {
       std::optional<findings::Severity>& worst = side(findings_[finding.code], is_b);

@@ -8,6 +8,7 @@
 
 #include "describe.hpp"
 #include "ortdiag/analysis/profile.hpp"
+#include "ortdiag/core/byte_count.hpp"
 #include "ortdiag/core/text.hpp"
 #include "statistics.hpp"
 
@@ -56,7 +57,7 @@ report::Node describe_node(const ImportedProfile& profile, const ImportedNode& n
 report::Copy describe_memcpy(const ImportedProfile& profile, const ImportedNode& node) {
   return {.site = {.to_device = node.op_type == "MemcpyFromHost",
                    .bytes = node.largest_output_bytes,
-                   .total_bytes = static_cast<size_t>(std::round(node.output_bytes)),
+                   .total_bytes = static_cast<size_t>(capped_bytes(std::round(node.output_bytes))),
                    .count = whole(node.calls)},
           .node = node.name,
           .time = {node.time},

@@ -7,6 +7,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "ortdiag/core/byte_count.hpp"
 #include "placed_shapes.hpp"
 
 namespace ortdiag::analysis {
@@ -127,7 +128,7 @@ class Surveyor {
     timeline::Copy& copy = survey_.copies[site];
     const auto bytes = static_cast<double>(copy.bytes.value_or(0));
     copy.count += repeats;
-    copy.total_bytes = static_cast<size_t>(std::min(bytes * static_cast<double>(copy.count), 1e18));
+    copy.total_bytes = capped_bytes(bytes * static_cast<double>(copy.count));
     survey_.run.steps.push_back({StepKind::Copy, copy.node, site});
     survey_.sizes.push_back({.work = {0, bytes}, .repeats = repeats, .is_known = copy.bytes.has_value()});
   }

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "field.hpp"
+#include "ortdiag/core/byte_count.hpp"
 #include "ortdiag/core/encoding.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/report/report.hpp"
@@ -13,81 +15,17 @@ namespace ortdiag::report {
 namespace {
 
 using ParsedJson = nlohmann::json;
-using Names = std::vector<std::string>;
-
-// A value in the document, which knows the way to it for the sake of errors.
-class Field {
- public:
-  Field(const ParsedJson& value, std::string path) : value_(value), path_(std::move(path)) {}
-
-  explicit operator bool() const { return !value_.is_null(); }
-
-  Field operator[](const char* key) const {
-    static const ParsedJson kMissing;
-    if (!value_.is_object()) fail("is not an object");
-    const auto found = value_.find(key);
-    return {found == value_.end() ? kMissing : *found, path_.empty() ? key : path_ + "." + key};
-  }
-
-  template <class T>
-  T as() const {
-    try {
-      return value_.get<T>();
-    } catch (const ParsedJson::exception&) {
-      fail("has the wrong type");
-    }
-  }
-  template <class T>
-  std::optional<T> if_known() const {
-    return *this ? std::optional(as<T>()) : std::nullopt;
-  }
-  template <class T>
-  T or_else(T otherwise) const {
-    return *this ? as<T>() : std::move(otherwise);
-  }
-
-  size_t size() const { return value_.size(); }
-  std::string text() const { return as<std::string>(); }
-  std::string text_or_empty() const { return or_else<std::string>(""); }
-
-  template <class Read>
-  auto each(Read read) const {
-    if (!value_.is_array()) fail("is not a list");
-    std::vector<decltype(read(*this))> items;
-    items.reserve(value_.size());
-    for (const ParsedJson& item : value_)
-      items.push_back(read(Field(item, fmt::format("{}[{}]", path_, items.size()))));
-    return items;
-  }
-
-  size_t one_of(std::span<const char* const> words) const {
-    const auto found = std::ranges::find(words, text());
-    if (found == words.end()) fail(fmt::format("has the unknown value '{}'", text()));
-    return found - words.begin();
-  }
-  bool is_first_of(const char* first, const char* second) const { return one_of(std::array{first, second}) == 0; }
-
-  size_t index_below(size_t count) const {
-    const auto index = as<double>();
-    if (index < 0 || index >= static_cast<double>(count)) fail("points past the end of its list");
-    return static_cast<size_t>(index);
-  }
-
-  [[noreturn]] void fail(const std::string& fault) const {
-    throw InputError(fmt::format("`{}` {}", path_, *this ? fault : "is missing"));
-  }
-
- private:
-  const ParsedJson& value_;
-  std::string path_;
-};
 
 Times read_times(const Field& field) {
-  return {field["time_us"].if_known<double>(), field["estimated_us"].if_known<double>()};
+  return {field["time_us"].if_known(&Field::real), field["estimated_us"].if_known(&Field::real)};
+}
+
+int64_t read_count(const Field& owner, const std::string& key) {
+  return owner[owner[key] ? key : "assumed_" + key].or_zero(&Field::count);
 }
 
 Input read_input(const Field& input) {
-  return {input["name"].text(), input["dtype"].text(), input["shape"].or_else<Shape>({}),
+  return {input["name"].text(), input["dtype"].text(), input["shape"].or_zero(&Field::shape),
           input["values"].text_or_empty(), static_cast<bool>(input["shape"])};
 }
 
@@ -101,12 +39,12 @@ placement::Reason read_reason(const std::string& code) {
 Node read_node(const Field& field) {
   Node node{.name = field["name"].text(),
             .op_type = field["op_type"].text(),
-            .builtin_kernel = field["builtin_kernel"].or_else(false),
-            .parent = field["parent"].if_known<std::string>(),
-            .origins = field["origins"].as<Names>(),
-            .calls = field["calls"].or_else(field["assumed_calls"].or_else<int64_t>(0)),
-            .output_shape = field["output_shape"].if_known<Shape>(),
-            .work = {field["flops"].or_else(0.0), field["bytes"].or_else(0.0)},
+            .builtin_kernel = field["builtin_kernel"].or_zero(&Field::flag),
+            .parent = field["parent"].if_known(&Field::text),
+            .origins = field["origins"].names(),
+            .calls = read_count(field, "calls"),
+            .output_shape = field["output_shape"].if_known(&Field::shape),
+            .work = {field["flops"].or_zero(&Field::real), field["bytes"].or_zero(&Field::real)},
             .time = read_times(field),
             .is_count_known = static_cast<bool>(field["calls"]),
             .is_work_known = static_cast<bool>(field["flops"]),
@@ -114,40 +52,44 @@ Node read_node(const Field& field) {
   if (field["device"].is_first_of("cpu", "cuda"))
     node.fallback = {read_reason(field["reason"].text_or_empty()), field["reason_detail"].text_or_empty()};
   const auto kernels = field["kernels"].each(
-      [](const Field& kernel) { return std::pair(kernel["name"].text(), kernel["time_us"].as<double>()); });
+      [](const Field& kernel) { return std::pair(kernel["name"].text(), kernel["time_us"].real()); });
   node.kernels.insert(kernels.begin(), kernels.end());
   return node;
 }
 
 Copy read_copy(const Field& field) {
-  const auto bytes = field["bytes"].if_known<size_t>();
-  const auto count = field["count"].or_else(field["assumed_count"].or_else<int64_t>(0));
-  return {.site = {.tensor = field["tensor"].if_known<std::string>(),
+  const std::optional<int64_t> bytes = field["bytes"].if_known(&Field::bytes);
+  const auto count = read_count(field, "count");
+  const int64_t total_bytes =
+      field["total_bytes"]
+          .if_known(&Field::bytes)
+          .value_or(capped_bytes(static_cast<double>(bytes.value_or(0)) * static_cast<double>(count)));
+  return {.site = {.tensor = field["tensor"].if_known(&Field::text),
                    .kind = static_cast<timeline::CopyKind>(
                        field["kind"].one_of(std::array{"input", "output", "internal", "implicit"})),
                    .to_device = field["direction"].is_first_of("host_to_device", "device_to_host"),
                    .bytes = bytes,
-                   .total_bytes = field["total_bytes"].or_else<size_t>(bytes.value_or(0) * count),
+                   .total_bytes = static_cast<size_t>(total_bytes),
                    .count = count},
-          .node = field["node"].if_known<std::string>(),
+          .node = field["node"].if_known(&Field::text),
           .time = read_times(field),
-          .producer = field["producer"].if_known<std::string>(),
-          .consumers = field["consumers"].or_else<Names>({}),
-          .root_cause = field["root_cause"].if_known<std::string>(),
-          .loop = field["loop"].if_known<std::string>(),
-          .shape = field["shape"].if_known<Names>(),
+          .producer = field["producer"].if_known(&Field::text),
+          .consumers = field["consumers"].or_zero(&Field::names),
+          .root_cause = field["root_cause"].if_known(&Field::text),
+          .loop = field["loop"].if_known(&Field::text),
+          .shape = field["shape"].if_known(&Field::names),
           .is_count_known = static_cast<bool>(field["count"])};
 }
 
 findings::Finding read_finding(const Field& field) {
   return {.code = field["code"].text(),
           .severity = static_cast<findings::Severity>(field["severity"].one_of(std::array{"info", "warning", "error"})),
-          .nodes = field["nodes"].as<Names>(),
+          .nodes = field["nodes"].names(),
           .message = field["message"].text(),
           .remedy = field["remedy"].text(),
-          .cost_us = field["cost_us"].if_known<double>(),
+          .cost_us = field["cost_us"].if_known(&Field::real),
           .headline = field["headline"].text_or_empty(),
-          .passes = field["passes"].or_else<Names>({})};
+          .passes = field["passes"].or_zero(&Field::names)};
 }
 
 Island read_island(const Field& field, const Report& report) {
@@ -160,33 +102,35 @@ Island read_island(const Field& field, const Report& report) {
   if (field["nodes"].size() == 0) field["nodes"].fail("is empty");
   return {field["nodes"].each(node),
           field["copies"].each([&](const Field& index) { return index.index_below(report.copies.size()); }),
-          field["edges"].each(edge), field["shape_arithmetic"].as<bool>()};
+          field["edges"].each(edge), field["shape_arithmetic"].flag()};
 }
 
 Split read_split(const Field& split) {
-  const auto time = [&](const char* key) { return split[key].as<double>(); };
+  const auto time = [&](const char* key) { return split[key].real(); };
   return {time("total_us"),   time("cuda_nodes_us"),   time("cpu_nodes_us"), time("copies_us"),
           time("detours_us"), time("unattributed_us"), time("idle_us")};
 }
 
 Timing read_timing(const Field& field) {
   using backend::TraceSource;
-  const auto first_run = field["first_run_us"].as<double>();
+  const auto first_run = field["first_run_us"].real();
+  const auto runs = [&](const char* key) { return static_cast<int>(field[key].whole(INT32_MAX)); };
   const Field tracer = field["tracer"];
-  return {.gpu = field["gpu"].if_known<std::string>(),
+  return {.gpu = field["gpu"].if_known(&Field::text),
           .libraries = field["libraries"].text_or_empty(),
           .io_on_host = !field["io"] || field["io"].is_first_of("host", "device"),
-          .latency = {field["runs"].as<int>(), field["median_us"].or_else(first_run),
-                      field["p10_us"].or_else(first_run), field["p90_us"].or_else(first_run), first_run},
-          .cut_short = field["cut_short"].as<bool>(),
+          .latency = {runs("runs"), field["median_us"].if_known(&Field::real).value_or(first_run),
+                      field["p10_us"].if_known(&Field::real).value_or(first_run),
+                      field["p90_us"].if_known(&Field::real).value_or(first_run), first_run},
+          .cut_short = field["cut_short"].flag(),
           .split = read_split(field["split"]),
-          .traced_runs = field["traced_runs"].as<int>(),
+          .traced_runs = runs("traced_runs"),
           .tracer = !tracer
                         ? TraceSource::None
                         : (tracer.is_first_of("cupti", "cuda-events") ? TraceSource::Cupti : TraceSource::CudaEvents),
-          .dropped_records = field["dropped_records"].or_else<uint64_t>(0),
-          .allocations = field["allocations_in_timed_runs"].or_else<uint64_t>(0),
-          .launches = field["launches"].or_else(0.0),
+          .dropped_records = static_cast<uint64_t>(field["dropped_records"].or_zero(&Field::count)),
+          .allocations = static_cast<uint64_t>(field["allocations_in_timed_runs"].or_zero(&Field::count)),
+          .launches = field["launches"].or_zero(&Field::real),
           .is_imported = field["engine"].one_of(std::array{"onnxruntime", "cuda", "host"}) == 0};
 }
 
@@ -197,8 +141,8 @@ std::vector<Span> read_spans(const Field& list) {
             span["name"].text(),
             span["category"].text(),
             span["detail"].text(),
-            span["begin_us"].as<double>(),
-            span["end_us"].as<double>(),
+            span["begin_us"].real(),
+            span["end_us"].real(),
             span["cause"] ? std::optional(span["cause"].index_below(count)) : std::nullopt};
   });
 }
@@ -211,9 +155,9 @@ Report read_report(const Field& root) {
                 .ort_library = runtime["library"].text_or_empty(),
                 .level = runtime["level"].text_or_empty(),
                 .inputs = root["inputs"].each(read_input),
-                .defaulted_dims = root["defaulted_dims"].as<std::map<std::string, int64_t>>(),
+                .defaulted_dims = root["defaulted_dims"].lengths(),
                 .verdict = root["verdict"].text(),
-                .notes = root["notes"].as<Names>(),
+                .notes = root["notes"].names(),
                 .nodes = root["nodes"].each(read_node),
                 .copies = root["copies"].each(read_copy),
                 .findings = root["findings"].each(read_finding)};
@@ -224,11 +168,11 @@ Report read_report(const Field& root) {
     report.estimate = {estimate["gpu"].text(), read_split(estimate["split"])};
   if (const Field check = root["self_check"]) {
     report.self_check = {static_cast<SelfCheck::Status>(check["status"].one_of(kCheckStatuses)),
-                         check["relative_error"].if_known<double>(), check["node"].if_known<std::string>()};
+                         check["relative_error"].if_known(&Field::real), check["node"].if_known(&Field::text)};
   }
   if (const Field sweep = root["sweep"]) {
     report.sweep = {sweep["dim"].text(), sweep["points"].each([](const Field& point) {
-                      return SweepPoint{point["length"].as<int64_t>(), read_times(point)};
+                      return SweepPoint{point["length"].whole(), read_times(point)};
                     })};
   }
   if (const Field spans = root["spans"]) report.spans = read_spans(spans);

@@ -9,9 +9,8 @@ import onnx
 import onnxruntime as ort
 import pytest
 from schemas import output, refusal, saved_again, valid
+from synthetic_profiles import CPU, CUDA, ISLAND, event, island_run, island_runs, node
 
-CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-ISLAND = "g (float[4, 4] x) => (y) { a = Neg(x) b = Atan(a) y = Abs(b) }"
 LOOP = """g (float[64, 64] x) => (float[64, 64] y) <int64 trips = {5}, bool go = {1}> {
   y = Loop(trips, go, x) <body = body (int64 i, bool c, float[64, 64] s) => (bool d, float[64, 64] t) {
     d = Identity(c)  m = MatMul(s, s)  t = Tanh(m)
@@ -30,46 +29,6 @@ def real_profile(ortdiag, node_name=""):
     for _ in range(6):
         session.run(None, {"x": np.ones((64, 64), np.float32)})
     return ortdiag.folder / session.end_profiling()
-
-
-def event(category, name, begin, duration, thread=1, **arguments):
-    return {"cat": category, "pid": 1, "tid": thread, "dur": duration, "ts": begin, "name": name, "args": arguments}
-
-
-def node(name, op_type, provider, begin, duration, thread=1):
-    shapes = [{"float": [4, 4]}]
-    sizes = {"output_size": "64", "activation_size": "64", "input_type_shape": shapes, "output_type_shape": shapes}
-    return event("Node", f"{name}_kernel_time", begin, duration, thread, op_name=op_type, provider=provider, **sizes)
-
-
-def kernel(name, begin, duration, parent=None):
-    return event("Kernel", name, begin, duration, -1, **({"parent_name": f"{parent}_kernel_time"} if parent else {}))
-
-
-def island_run(start, scale=1, kernels=False, thread=1):
-    """ISLAND as the CUDA provider runs it."""
-    events = [
-        kernel("MemcpyHostToDevice", 2, 6),
-        node("Neg_0", "Neg", CUDA, 10, 5),
-        kernel("neg_kernel", 14, 20, "Neg_0"),
-        node("Memcpy_token_0", "MemcpyToHost", CUDA, 16, 24),
-        kernel("MemcpyDeviceToHost", 35, 3, "Memcpy_token_0"),
-        node("Atan_1", "Atan", CPU, 41, 12),
-        node("Memcpy", "MemcpyFromHost", CUDA, 54, 4),
-        kernel("MemcpyHostToDevice", 57, 2, "Memcpy"),
-        node("Abs_2", "Abs", CUDA, 60, 7),
-        kernel("abs_kernel", 66, 25, "Abs_2"),
-        event("Session", "model_run", 0, 100),
-    ]
-    return [
-        item | {"ts": start + item["ts"] * scale, "dur": item["dur"] * scale, "tid": thread}
-        for item in events
-        if kernels or item["cat"] != "Kernel"
-    ]
-
-
-def island_runs(**options):
-    return island_run(0, scale=50, **options) + island_run(6000, **options) + island_run(7000, **options)
 
 
 def imported(ortdiag, events, *flags):

@@ -68,6 +68,7 @@ def test_a_report_saved_again_by_an_editor(ortdiag):
         ({"schema_version": 2}, "use a newer ortdiag"),
         ({"schema_version": None}, "no schema_version"),
         ({"nodes": [{"name": 5}]}, "`nodes[0].name` has the wrong type"),
+        ({"estimate": {"gpu": "", "split": {"total_us": 1e308}}}, "`estimate.split.total_us` is too large"),
         ({"timing": None, "estimate": None}, "`timing` is missing"),
         ({"islands": [{"nodes": [99]}]}, "`islands[0].nodes[0]` points past"),
     ],
@@ -75,6 +76,43 @@ def test_a_report_saved_again_by_an_editor(ortdiag):
 def test_a_damaged_report_is_refused_with_the_cause(ortdiag, change, cause):
     (ortdiag.folder / "saved.json").write_text(json.dumps(json.loads(FIRST_RELEASE.read_text()) | change))
     assert cause in refusal(ortdiag, "report", "saved.json")
+
+
+def numbers(value, path=""):
+    """The path, holder and key of each number in the document."""
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        here = f"{path}[{key}]" if isinstance(key, int) else f"{path}.{key}".lstrip(".")
+        if isinstance(item, dict | list):
+            yield from numbers(item, here)
+        elif type(item) in (int, float):
+            yield here, value, key
+
+
+@pytest.mark.parametrize(
+    ("odd", "cause"), [(-1.0, "is negative"), (0.5, "is not a whole"), (2**63, "is too large"), (True, "has the wrong")]
+)
+def test_no_whole_number_is_rounded_or_wrapped(ortdiag, odd, cause):
+    saved = json.loads((REPORTS / "examples" / "reid_tf_style.json").read_text())
+    fields = {re.sub(r"\d+", "", path): (path, holder, key) for path, holder, key in numbers(saved)}
+    whole = [field for field in fields.values() if type(field[1][field[2]]) is int and field[0] != "schema_version"]
+    assert len(whole) > 10
+    for path, holder, key in whole:
+        holder[key], kept = odd, holder[key]
+        (ortdiag.folder / "saved.json").write_text(json.dumps(saved))
+        assert f"`{path}` {cause}" in refusal(ortdiag, "report", "saved.json")
+        holder[key] = kept
+
+
+def test_whole_numbers_saved_with_a_point_are_the_same(ortdiag):
+    (ortdiag.folder / "saved.json").write_text(json.dumps(json.loads(FIRST_RELEASE.read_text(), parse_int=float)))
+    assert output(ortdiag, "report", "saved.json", "--json=-") == output(ortdiag, "report", FIRST_RELEASE, "--json=-")
+
+
+def test_the_bytes_of_absurd_copies_add_up_without_wrapping(ortdiag):
+    saved = json.loads(output(ortdiag, "diagnose", ortdiag.write_model(ISLAND), "--json=-"))
+    saved["copies"] = [copy | {"kind": "internal", "total_bytes": 10**18} for copy in saved["copies"] * 3]
+    (ortdiag.folder / "saved.json").write_text(json.dumps(saved))
+    assert "1000000 TB" in output(ortdiag, "compare", "saved.json", "saved.json")
 
 
 @pytest.mark.parametrize(

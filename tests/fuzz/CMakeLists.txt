@@ -16,7 +16,8 @@ set(readers core/dtype core/encoding core/shape core/tensor core/text
             graph/read_model graph/check_model graph/sort_nodes graph/external_data graph/unique_names graph/walk
             graph/model graph/index_graph graph/graph graph/constant graph/proto graph/tensor_file graph/expr graph/shape*
             cli/input_flags runtime/input_shapes runtime/assumed_dims timeline/import timeline/*event*
-            report/read_json report/report report/terminal report/page report/markdown* report/chrome_trace)
+            analysis/imported_* analysis/statistics analysis/compare graph/work report/read_json report/field
+            report/json report/report report/terminal report/page report/markdown* report/chrome_trace)
 list(TRANSFORM readers REPLACE .+ ${root}/src/\\0.cpp)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ${readers})
 file(GLOB rest ${ORTDIAG_BUILD}/src/libortdiag_*.a)

@@ -1,7 +1,11 @@
-"""make_seeds.py PROGRAM FOLDER: writes a folder of small valid inputs for each reader."""
+"""make_seeds.py PROGRAM FOLDER: writes a folder of small valid inputs for each reader.
+
+No seed holds a time measured now or a temporary path, so that a search from a fixed seed starts from the same inputs.
+"""
 
 import contextlib
 import io
+import json
 import re
 import subprocess
 import sys
@@ -10,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime as ort
+from synthetic_profiles import CPU, ISLAND, event, island_run, island_runs, node
 
 TESTS = Path(__file__).resolve().parent.parent
 HEADER = '<ir_version: 10, opset_import: ["": 18, "com.microsoft": 1, "local": 1]>'
@@ -32,7 +36,7 @@ def models():
         for tensor in [tensor for tensor in graph.initializer if len(tensor.raw_data) > 64]:
             graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
             graph.initializer.remove(tensor)
-        for repeated in [graph.value_info, graph.output, *(node.metadata_props for node in graph.node)]:
+        for repeated in [graph.value_info, graph.output, *(kept.metadata_props for kept in graph.node)]:
             del repeated[:]
         del graph.node[40:]
         yield model.SerializeToString()
@@ -53,32 +57,30 @@ def flags():
     yield b"dheight=4611686018427387904\ndpast=9223372036854775807\nsz="
 
 
-def profiles(model):
-    options = ort.SessionOptions()
-    options.enable_profiling, options.profile_file_prefix = True, str(model.with_name("profile"))
-    session = ort.InferenceSession(model, options)
-    for _ in range(2):
-        session.run(None, {"x": np.ones((1, 4), np.float32)})
-    text = Path(session.end_profiling()).read_bytes()
-    yield text
-    yield text.replace(b"CPUExecution", b"CUDAExecution").replace(b'"Neg"', b'"MemcpyToHost"')
+def profiles():
+    loop = [node("loop", "Loop", CPU, 10, 50), node("a", "Neg", CPU, 12, 9), node("a", "Neg", CPU, 30, 9)]
+    for events in [island_runs(kernels=True), island_run(0), [*loop, event("Session", "model_run", 0, 70)]]:
+        lines = (json.dumps(item, separators=(",", " : ")).replace('"name" : ', '"name" :') for item in events)
+        yield ("[\n" + ",\n".join(lines) + "\n]\n").encode()
 
 
-def reports(program, model):
-    for command in [["diagnose", "--dim=N=1,2"], ["profile", "--device=cpu", "--runs=2"]]:
-        yield subprocess.check_output([program, command[0], model, "--json=-", *command[1:]])
+def reports(program, scratch):
+    for name, graph in [("loop", ISLAND_IN_A_LOOP), ("island", ISLAND)]:
+        Path(scratch, f"{name}.onnxtxt").write_text(HEADER + graph)
+    Path(scratch, "profile.json").write_bytes(next(profiles()))
+    for command in ["diagnose loop.onnxtxt --dim=N=1,2", "import profile.json --model=island.onnxtxt"]:
+        yield subprocess.check_output([Path(program).resolve(), *command.split(), "--json=-"], cwd=scratch)
+    yield (TESTS.parent / "reports/examples/cnn_view.json").read_bytes()
 
 
 def main(program, folder):
     with tempfile.TemporaryDirectory() as scratch:
-        model = Path(scratch, "model.onnx")
-        onnx.save(onnx.parser.parse_model(HEADER + ISLAND_IN_A_LOOP), model)
         kinds = {
             "model": models(),
             "tensor": tensors(),
             "flags": flags(),
-            "profile": profiles(model),
-            "report": reports(program, model),
+            "profile": profiles(),
+            "report": reports(program, scratch),
         }
         for reader, seeds in kinds.items():
             Path(folder, reader).mkdir(parents=True)

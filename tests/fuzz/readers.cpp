@@ -7,13 +7,14 @@
 
 #include "cli/input_flags.hpp"
 #include "mutators.hpp"
+#include "ortdiag/analysis/compare.hpp"
+#include "ortdiag/analysis/import.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
 #include "ortdiag/graph/model.hpp"
 #include "ortdiag/graph/shapes.hpp"
 #include "ortdiag/graph/tensor_file.hpp"
 #include "ortdiag/report/report.hpp"
-#include "ortdiag/timeline/import.hpp"
 #include "runtime/input_shapes.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier): libFuzzer and ASan look these names up.
@@ -69,14 +70,25 @@ void read_flags(const std::string& text) {
                       runtime::resolve_shapes(model.graph(), options.inputs.shapes, options.inputs.dims, 0).by_input);
 }
 
-void read_profile(const std::string& text) { timeline::import_profile(as_file(text)); }
-
-void read_report(const std::string& text) {
-  const report::Report report = report::from_json(text, "report.json");
+// Whatever was read can be written in each format, saved, opened again and compared.
+void render(const report::Report& report) {
   report::to_terminal(report, true);
   report::to_markdown(report);
+  analysis::Contenders both{{report, {}}};
+  try {
+    both.reports.b = report::from_json(report::to_json(report), "saved.json");
+  } catch (const InputError& refusal) {
+    throw std::logic_error(refusal.what());
+  }
+  report::to_terminal(analysis::compare(both, {"a", "b"}, 0.02), true);
   report::to_chrome_trace(report);
 }
+
+void read_profile(const std::string& text) {
+  render(analysis::import_profile(as_file(text), nullptr, {}, [](const std::string& /*step*/) {}));
+}
+
+void read_report(const std::string& text) { render(report::from_json(text, "report.json")); }
 
 struct Reader {
   void (*read)(const std::string&);
