@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ortdiag/core/byte_count.hpp"
-#include "ortdiag/placement/predict.hpp"
+#include "ortdiag/findings/findings.hpp"
 #include "ortdiag/runtime/place.hpp"
 #include "placed_shapes.hpp"
 
@@ -18,7 +18,8 @@ class Counter {
 
   void add_cpu_node(graph::NodeId id, const placement::Fallback& fallback) {
     ++standing.census.cpu_nodes;
-    standing.cpu_nodes.push_back({name_in_model(graph_.node(id).name), fallback});
+    standing.cpu_nodes.push_back({name_in_model(graph_.node(id).name), fallback,
+                                  findings::remedy_for_fallback(graph_.node(id).op, fallback.reason)});
     if (fallback.reason == placement::Reason::ShapeArithmetic) return;
     ++standing.census.costly_cpu_nodes;
     is_costly_[id] = true;
@@ -78,9 +79,8 @@ Standing place_and_count(const graph::Model& model, const placement::Release& re
   return std::move(counter.standing);
 }
 
-Standing predict_and_count(const graph::Graph& graph, const placement::Release& release, const InputShapes& inputs) {
-  const graph::Shapes shapes = graph::infer_shapes(graph, inputs);
-  const placement::Prediction placed = placement::predict(graph, shapes, release);
+Standing count_predicted(const graph::Graph& graph, const placement::Prediction& placed, const InputShapes& inputs) {
+  const graph::Shapes shapes = placed.copies.empty() ? graph::Shapes() : graph::infer_shapes(graph, inputs);
   Counter counter(graph);
   for (const placement::PredictedCpuNode& node : placed.cpu_nodes) counter.add_cpu_node(node.origin, node.fallback);
   for (const placement::PredictedCopy& copy : placed.copies)

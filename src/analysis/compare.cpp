@@ -38,6 +38,15 @@ std::multiset<std::tuple<std::string, double, double>> cpu_work(const Report& re
   return work;
 }
 
+std::multiset<std::string> unsized_work(const Report& report) {
+  std::multiset<std::string> types;
+  for (const report::Node& node : report.nodes) {
+    if (node.calls > 0 && !node.is_work_known && is_fallback(node)) types.insert(node.op_type);
+    if (node.calls > 0 && !node.is_work_known && !node.fallback) types.insert(node.op_type + " on CUDA");
+  }
+  return types;
+}
+
 TimeChange compare_interleaved(const std::vector<Pair<double>>& runs, double tolerance) {
   Pair<std::vector<double>> samples;
   std::vector<double> differences;
@@ -124,6 +133,8 @@ class Comparer {
     if (!report::ranked_split(a_)) return "there are none";
     if (result_.is_estimated && a_.timing.has_value() != b_.timing.has_value())
       return "only one estimate stands on a run";
+    if (!a_.timing && unsized_work(a_) != unsized_work(b_))
+      return "the estimates leave out different nodes, whose sizes only a run can tell";
     if (a_.timing && b_.timing && a_.timing->io_on_host != b_.timing->io_on_host) return "--io differs";
     for (const report::Input& a : a_.inputs) {
       const auto b = std::ranges::find(b_.inputs, a.name, &report::Input::name);

@@ -10,6 +10,7 @@
 
 #include "assemble.hpp"
 #include "imported_report.hpp"
+#include "islands.hpp"
 #include "match_profile.hpp"
 #include "ortdiag/core/text.hpp"
 
@@ -21,14 +22,6 @@ using graph::NodeId;
 using timeline::ImportedNode;
 using timeline::ImportedProfile;
 using timeline::StepKind;
-
-// Report::nodes leaves the Memcpy nodes out, and Report::copies here holds only them.
-std::vector<size_t> indices_in_report(const graph::Graph& graph) {
-  std::vector<size_t> indices;
-  std::array<size_t, 2> next{};
-  for (const graph::Node& node : graph.nodes()) indices.push_back(next[placement::is_memcpy(node.op) ? 1 : 0]++);
-  return indices;
-}
 
 class WithModel {
  public:
@@ -202,14 +195,14 @@ class WithModel {
         types.push_back(profile_.nodes[i].op_type);
         if (!profile_.nodes[i].is_memcpy()) finding.nodes.push_back(profile_.nodes[i].name);
       }
-      if (!types.empty()) parts.push_back(fmt::format("{} {}.", count_op_types(types), how));
+      if (!types.empty()) parts.push_back(fmt::format("{} {}.", tallied(types), how));
     };
     add(match_.moved, "ran on the CPU in place of CUDA", std::identity());
     add(match_.moved, "ran on CUDA in place of the CPU", std::logical_not());
     add(match_.unexpected, "ran that the prediction lacks", [](bool /*on_cpu*/) { return true; });
     std::vector<std::string> missing;
     for (const NodeId id : match_.missing) missing.push_back(graph_.node(id).op.type);
-    if (!missing.empty()) parts.push_back(fmt::format("{} did not run.", count_op_types(missing)));
+    if (!missing.empty()) parts.push_back(fmt::format("{} did not run.", tallied(missing)));
 
     if (parts.empty()) return report.notes.push_back(fmt::format("The profile agrees with {}.", prediction));
     finding.message = fmt::format("The profile differs from {}{}. {}", prediction,
@@ -241,6 +234,7 @@ report::Report import_profile(const std::filesystem::path& file, const graph::Mo
     report = describe_profile(profile).report;
     judge_profile(report);
   }
+  note_waits_in_downloads(report);
   std::ranges::stable_sort(report.findings, std::greater(), [](const Finding& finding) {
     return std::pair(finding.severity, finding.cost_us.value_or(0));
   });

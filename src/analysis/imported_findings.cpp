@@ -56,7 +56,7 @@ std::vector<std::pair<std::string, Nodes>> by_op_type(const Nodes& nodes) {
 std::string describe_types(const Nodes& nodes) {
   std::vector<std::string> types;
   for (const Node* node : nodes) types.push_back(node->op_type);
-  return count_op_types(types);
+  return tallied(types);
 }
 
 class Judge {
@@ -87,8 +87,8 @@ class Judge {
   std::string describe_cost(double cost) const {
     return fmt::format("{} ({} of the run, measured)", format_time(cost), format_share(cost, total_));
   }
-  bool is_costly(double cost) const { return cost >= 0.1 * total_; }
-  Severity severity_by_cost(double cost) const { return is_costly(cost) ? Severity::Warning : Severity::Info; }
+  bool is_costly(double cost) const { return cost >= findings::kCostlyShare * total_; }
+  Severity severity_by_cost(double cost) const { return findings::severity_of(cost, total_); }
 
   std::string describe_costliest(const char* whose, const Nodes& nodes) const {
     std::vector<std::string> parts;
@@ -208,14 +208,21 @@ class Judge {
 
 }  // namespace
 
-std::string count_op_types(const std::vector<std::string>& op_types) {
-  std::map<std::string, int> counts;
-  for (const std::string& type : op_types) ++counts[type];
-  std::vector<std::string> words;
-  for (const auto& [type, count] : counts) words.push_back(fmt::format("{} {}", count, type));
-  return listed(words);
-}
-
 void judge_profile(report::Report& report) { Judge(report).judge(); }
+
+void note_waits_in_downloads(report::Report& report) {
+  Copies downloads;
+  for (const report::Copy& copy : report.copies) {
+    if (!copy.site.to_device) downloads.add(copy);
+  }
+  if (!report::has_launch_times(report) || downloads.time == 0) return;
+  report.verdict +=
+      fmt::format(" The downloads' {} includes waiting for earlier GPU work, which would remain without them.",
+                  format_time(downloads.time));
+  for (Finding& finding : report.findings) {
+    if (finding.code == "cpu-fallback" || finding.code == "host-value-copy" || finding.code == "loop-sync")
+      finding.message += " That is an upper bound, since a download's time includes the wait for earlier GPU work.";
+  }
+}
 
 }  // namespace ortdiag::analysis

@@ -16,8 +16,8 @@ ImportedReport describe_profile(const timeline::ImportedProfile& profile);
 // The findings that need no graph, and the verdict on them.
 void judge_profile(report::Report& report);
 
-// "3 Concat and 9 Shape"
-std::string count_op_types(const std::vector<std::string>& op_types);
+// Without kernel events, a download's time includes the wait for all the GPU's work before it.
+void note_waits_in_downloads(report::Report& report);
 
 // Whether a CPU node seems to work on a shape, judging by its type and its sizes alone.
 bool looks_like_shape_arithmetic(const timeline::ImportedNode& node);

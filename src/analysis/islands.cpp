@@ -1,6 +1,7 @@
 #include "islands.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "describe_copies.hpp"
@@ -9,14 +10,6 @@ namespace ortdiag::analysis {
 namespace {
 
 using graph::NodeId;
-
-// Report::nodes leaves the Memcpy nodes out.
-std::vector<size_t> report_indices(const graph::Graph& graph) {
-  std::vector<size_t> indices;
-  size_t next = 0;
-  for (const graph::Node& node : graph.nodes()) indices.push_back(placement::is_memcpy(node.op) ? next : next++);
-  return indices;
-}
 
 std::vector<std::pair<size_t, size_t>> edges_of(const graph::Graph& graph, std::span<const NodeId> members,
                                                 std::span<const size_t> index) {
@@ -34,10 +27,17 @@ std::vector<std::pair<size_t, size_t>> edges_of(const graph::Graph& graph, std::
 
 }  // namespace
 
+std::vector<size_t> indices_in_report(const graph::Graph& graph) {
+  std::vector<size_t> indices;
+  std::array<size_t, 2> next{};
+  for (const graph::Node& node : graph.nodes()) indices.push_back(next[placement::is_memcpy(node.op) ? 1 : 0]++);
+  return indices;
+}
+
 std::vector<report::Island> find_islands(const placement::Placement& placement,
                                          std::span<const timeline::Copy> copies) {
   const graph::Graph& graph = placement.graph();
-  const std::vector<size_t> index = report_indices(graph);
+  const std::vector<size_t> index = indices_in_report(graph);
   std::vector<std::optional<size_t>> copy_at(placement.nodes.size());
   for (size_t i = 0; i < copies.size(); ++i) {
     if (copies[i].kind == timeline::CopyKind::Internal && copies[i].node) copy_at[*copies[i].node] = i;

@@ -19,13 +19,19 @@ std::string describe_check(const report::SelfCheck& check) {
     case report::SelfCheck::Status::Amplified:
       return fmt::format(
           "The outputs differ from the CPU's (relative error {:.1e}), though each node agrees with it on the same "
-          "inputs: the model amplifies rounding or draws random numbers.",
+          "inputs: the model amplifies rounding, draws random numbers, or leaves an order open.",
           error);
     default:
+      if (!check.node) {
+        return fmt::format(
+            "WRONG RESULT: the outputs differ from the CPU's (relative error {:.1e}) unless ortdiag waits after "
+            "each node. ortdiag is at fault; do not trust the times.",
+            error);
+      }
       return fmt::format(
           "WRONG RESULT: node '{}' is the first to differ from the CPU (relative error {:.1e}). Unless the model "
           "overflows there, ortdiag's kernel is at fault; do not trust the times after it.",
-          check.node.value_or(""), error);
+          *check.node, error);
   }
 }
 
@@ -83,14 +89,17 @@ std::string describe_dims(const std::map<std::string, int64_t>& dims) {
   return listed(settings, 8);
 }
 
+std::optional<std::string> describe_missing_table(const std::string& asked_release, const std::string& used_release) {
+  if ((asked_release + ".").starts_with(used_release + ".")) return std::nullopt;
+  return fmt::format(
+      "Warning: there is no kernel table for ONNX Runtime {}, so this is the placement of the nearest release, {}.",
+      asked_release, used_release);
+}
+
 std::vector<std::string> notes_on_model(const report::Report& report, const std::string& asked_release,
                                         const findings::Evidence& evidence) {
   std::vector<std::string> notes;
-  if (asked_release != report.ort_release && !asked_release.starts_with(report.ort_release + ".")) {
-    notes.push_back(fmt::format(
-        "Warning: there is no kernel table for ONNX Runtime {}, so this is the placement of the nearest release, {}.",
-        asked_release, report.ort_release));
-  }
+  if (auto note = describe_missing_table(asked_release, report.ort_release)) notes.push_back(std::move(*note));
   if (!report.ort_library.starts_with(report.ort_release + ".")) {
     notes.push_back(fmt::format(
         "The kernel table is that of {0}, but the optimizers are those of ONNX Runtime {1}, which may leave other "

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "assemble.hpp"
+#include "notes.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/graph/export.hpp"
@@ -19,8 +20,9 @@ namespace {
 using Status = report::Verification::Status;
 
 // The axes that a name stands for are those that follow it when it changes.
-graph::Graph with_pinned_inputs(graph::Graph graph, const std::map<std::string, int64_t>& dims) {
-  const graph::Graph open = dims.empty() ? graph::Graph() : graph;
+std::optional<graph::Graph> with_pinned_inputs(const graph::Graph& open, const std::map<std::string, int64_t>& dims) {
+  if (dims.empty()) return std::nullopt;
+  graph::Graph graph = open;
   for (const auto& [name, length] : dims) {
     const runtime::InputSizes one = runtime::size_inputs(open, {.dims = {{name, length}}});
     const runtime::InputSizes other = runtime::size_inputs(open, {.dims = {{name, length + 1}}});
@@ -35,6 +37,17 @@ graph::Graph with_pinned_inputs(graph::Graph graph, const std::map<std::string, 
   return graph;
 }
 
+// Those that applied and round differently, without those that the user switched on to change results.
+std::vector<std::string_view> rounding_passes(const passes::Result& result) {
+  std::vector<std::string_view> names;
+  for (const passes::PassInfo& pass : passes::list_passes()) {
+    if (pass.changes_rounding && pass.flag.empty() &&
+        std::ranges::count(result.steps, pass.name, &passes::Step::pass) > 0)
+      names.push_back(pass.name);
+  }
+  return names;
+}
+
 class Rewriter {
  public:
   Rewriter(const graph::Model& model, const RewriteOptions& options, const Progress& progress)
@@ -42,19 +55,21 @@ class Rewriter {
         options_(options),
         progress_(progress),
         inlined_(model.with_functions_inlined()),
-        start_(with_pinned_inputs(inlined_.graph(), options.pinned_dims)),
+        pinned_(with_pinned_inputs(inlined_.graph(), options.pinned_dims)),
+        start_(pinned_ ? *pinned_ : inlined_.graph()),
         settings_{&placement::Release::nearest(options.session.release), options.passes, options.group_norm,
                   make_evaluator()},
         input_shapes_(runtime::size_inputs(start_, options.session.inputs).shapes) {}
 
   Rewritten run() {
-    load_library(options_.session);
+    // Otherwise the usual library is loaded only if a constant needs computing.
+    if (options_.verify || !options_.session.ort_library.empty()) load_library(options_.session);
     progress_("rewriting");
     result_ = passes::rewrite(start_, settings_);
     if (options_.verify) verify();
     if (!after_) {
-      report_.before = predict_and_count(inlined_.graph(), *settings_.release, input_shapes_).census;
-      after_ = predict_and_count(result_.graph, *settings_.release, input_shapes_);
+      report_.before = count_predicted(start_, result_.placed_before, input_shapes_).census;
+      after_ = count_predicted(result_.graph, result_.placed, input_shapes_);
     }
     describe();
     return {exported(result_), std::move(report_)};
@@ -84,8 +99,30 @@ class Rewriter {
     progress_("running the original model (--no-verify skips this)");
     Verifier verifier(model_, start_, options_.session.inputs);
     if (report_.verification = verifier.check_original(); report_.has_failed()) return;
-    confirm_placement();
+    if (const auto dims = verifier.untested_dims(); !dims.empty())
+      report_.notes.push_back(fmt::format("{} could be verified at one length only.", listed(dims)));
+    do {
+      confirm_placement();
+      check_results(verifier);
+    } while (leave_out_amplified_rounding(verifier));
+  }
 
+  // A mismatch is no fault of a pass that only rounds differently, if the original fails the same test against itself.
+  bool leave_out_amplified_rounding(const Verifier& verifier) {
+    const std::optional<std::string>& culprit = report_.verification.pass;
+    if (!culprit || std::ranges::count(rounding_passes(result_), *culprit) == 0 || !verifier.amplifies_rounding())
+      return false;
+    report_.notes.push_back(
+        fmt::format("The pass '{}' was left out, since it could not be verified: the model amplifies rounding so much "
+                    "that ONNX Runtime's own optimizers change its results too.",
+                    *culprit));
+    settings_.passes.erase(*culprit);
+    result_ = passes::rewrite(start_, settings_);
+    return true;
+  }
+
+  void check_results(Verifier& verifier) {
+    report_.verification = {};
     // The allowance for passes that change results must not hide a fault in the others.
     passes::Options exact = settings_;
     double allowance = 0;
@@ -94,8 +131,6 @@ class Rewriter {
       exact.passes.erase(std::string(pass.name));
       allowance = std::max(allowance, pass.allowance);
     }
-    if (const auto dims = verifier.untested_dims(); !dims.empty())
-      report_.notes.push_back(fmt::format("{} could be verified at one length only.", listed(dims)));
     if (allowance > 0) check(verifier, passes::rewrite(start_, exact), exact, 0);
     if (!report_.has_failed()) check(verifier, result_, settings_, allowance);
   }
@@ -105,20 +140,15 @@ class Rewriter {
     report::Verification& verification = report_.verification = verifier.check(exported(result), allowance);
     if (verification.status != Status::Mismatch) return;
     progress_("finding the pass at fault");
-    verification.pass = blame(result, settings, [&](const graph::Model& model) {
-      return verifier.check(model, allowance).status == Status::Match;
-    });
+    verification.pass = blame(result, settings,
+                              [&](const graph::Model& model) { return verifier.passes_failed_run(model, allowance); });
     verification.problem += verification.pass
                                 ? advise_on(*verification.pass, result)
                                 : ", even with no pass applied; the model may not give the same results twice";
   }
 
   static std::string advise_on(const std::string& culprit, const passes::Result& result) {
-    std::vector<std::string_view> rounding;
-    for (const passes::PassInfo& pass : passes::list_passes()) {
-      if (pass.changes_rounding && std::ranges::count(result.steps, pass.name, &passes::Step::pass) > 0)
-        rounding.push_back(pass.name);
-    }
+    const std::vector<std::string_view> rounding = rounding_passes(result);
     if (std::ranges::count(rounding, culprit) == 0)
       return fmt::format(". The pass '{0}' is at fault; --skip {0} leaves it out", culprit);
     return fmt::format(
@@ -170,10 +200,8 @@ class Rewriter {
     }
     const Offers offers = try_optional_passes(result_.graph, settings_);
     report_.leftovers = describe_leftovers(*after_, result_, offers);
-    if (!(options_.session.release + ".").starts_with(report_.ort_release + ".")) {
-      report_.notes.push_back(fmt::format("There is no kernel table for ONNX Runtime {}, so that of {} was used.",
-                                          options_.session.release, report_.ort_release));
-    }
+    if (auto note = describe_missing_table(options_.session.release, report_.ort_release))
+      report_.notes.push_back(std::move(*note));
     std::ranges::move(write_rewrite_notes(start_, result_, settings_, offers), std::back_inserter(report_.notes));
   }
 
@@ -181,7 +209,8 @@ class Rewriter {
   const RewriteOptions& options_;
   const Progress& progress_;
   graph::Model inlined_;
-  graph::Graph start_;
+  std::optional<graph::Graph> pinned_;
+  const graph::Graph& start_;
   passes::Options settings_;
   InputShapes input_shapes_;
   passes::Result result_;

@@ -5,26 +5,19 @@
 #include <algorithm>
 
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/graph/traits.hpp"
+#include "ortdiag/timeline/estimate.hpp"
 
 namespace ortdiag::analysis {
 namespace {
 
 using placement::Reason;
 
+// About what the two copies around a fallback take.
+constexpr double kNotableLaunchTime = 25;
+
 int64_t count_type(const graph::Graph& graph, std::string_view type) {
   return std::ranges::count_if(graph.nodes(), [&](const graph::Node& node) { return node.op.type == type; });
-}
-
-const char* advice_for(Reason reason) {
-  switch (reason) {
-    case Reason::ShapeArithmetic:
-      return "It is harmless. It handles open dimensions, so --pin NAME=LENGTH would remove it.";
-    case Reason::NoKernelForOpset: return "Export the model at an opset that has the kernel, or try a newer --ort.";
-    case Reason::NoKernelForType: return "Give the tensor one of those types in the model's code.";
-    case Reason::RefusedAttribute: return "Export the layer without that feature.";
-    case Reason::CustomOp: return "Register a CUDA kernel for it, or export it as standard operators.";
-    default: return "Express it with other operators in the model's code, or move it out of the model.";
-  }
 }
 
 std::string advise(const std::vector<std::string>& nodes, const passes::Result& result, const Offers& offers,
@@ -69,21 +62,24 @@ void note_group_norms(std::vector<std::string>& notes, const passes::Result& res
 
 }  // namespace
 
+double added_launch_time(const passes::Result& result, std::string_view pass) {
+  int64_t added = 0;
+  for (const passes::Step& step : result.steps) added += step.pass == pass ? step.added_nodes : 0;
+  return static_cast<double>(added) * (timeline::kNodeDispatch + timeline::kLaunch);
+}
+
 Offers try_optional_passes(const graph::Graph& graph, const passes::Options& options) {
   const auto mentions_double = [&](const graph::Node& node) {
     return dtype_from_onnx(node.op.integer("to")) == DType::Double;
   };
-  const auto is_integer_op = [](const graph::Node& node) {
-    return node.op.type.find("Integer") != std::string::npos || node.op.type.starts_with("QLinear") ||
-           node.op.type.starts_with("DynamicQuantize");
-  };
+  const auto is_quantized = [](const graph::Node& node) { return graph::is_quantized(node.op); };
   const bool has_doubles =
       std::ranges::any_of(graph.nodes(), mentions_double) ||
       std::ranges::any_of(graph.values, [](const auto& entry) { return entry.second.dtype == DType::Double; });
   Offers offers;
   for (const passes::PassInfo& pass : passes::list_passes()) {
     if (pass.flag.empty() || options.passes.contains(pass.name) ||
-        !(pass.name == "fp32" ? has_doubles : std::ranges::any_of(graph.nodes(), is_integer_op)))
+        !(pass.name == "fp32" ? has_doubles : std::ranges::any_of(graph.nodes(), is_quantized)))
       continue;
     passes::Options trial = options;
     trial.passes = {std::string(pass.name)};
@@ -97,11 +93,12 @@ Offers try_optional_passes(const graph::Graph& graph, const passes::Options& opt
 
 std::vector<report::Leftover> describe_leftovers(const Standing& after, const passes::Result& result,
                                                  const Offers& offers) {
-  std::map<std::pair<bool, std::string>, std::pair<Reason, std::vector<std::string>>> by_reason;
+  std::map<std::pair<bool, std::string>, std::pair<const char*, std::vector<std::string>>> by_reason;
   for (const Standing::CpuNode& node : after.cpu_nodes) {
     const Reason reason = node.fallback.reason;
     if (reason == Reason::InsertedCast || reason == Reason::CpuOptimization) continue;
-    by_reason.try_emplace({reason == Reason::ShapeArithmetic, node.fallback.detail}, reason, std::vector<std::string>())
+    by_reason
+        .try_emplace({reason == Reason::ShapeArithmetic, node.fallback.detail}, node.remedy, std::vector<std::string>())
         .first->second.second.push_back(node.name);
   }
   std::vector<report::Leftover> leftovers;
@@ -124,10 +121,10 @@ std::vector<report::Leftover> describe_leftovers(const Standing& after, const pa
                  : "Derive them from shapes or constants in the model's code, if they need not depend on the data.")});
   }
   for (const auto& [key, group] : by_reason) {
-    const auto& [reason, nodes] = group;
-    leftovers.push_back(
-        {nodes, fmt::format("{} on the CPU: {}", counted(std::ssize(nodes), "node"), key.second),
-         reason == Reason::ShapeArithmetic ? advice_for(reason) : advise(nodes, result, offers, advice_for(reason))});
+    const auto& [remedy, nodes] = group;
+    leftovers.push_back({nodes, fmt::format("{} on the CPU: {}", counted(std::ssize(nodes), "node"), key.second),
+                         key.first ? "It is harmless. It handles open dimensions, so --pin NAME=LENGTH would remove it."
+                                   : advise(nodes, result, offers, remedy)});
   }
   return leftovers;
 }
@@ -142,6 +139,13 @@ std::vector<std::string> write_rewrite_notes(const graph::Graph& before, const p
     if (refusal.pass == "batch-loops")
       notes.push_back(
           fmt::format("The Loop '{}' still goes through the samples one by one: {}.", refusal.node, refusal.why));
+  }
+  if (const double launches = added_launch_time(result, "equivalents"); launches >= kNotableLaunchTime) {
+    notes.push_back(fmt::format(
+        "The pass 'equivalents' adds small kernels that take {} to launch (estimated). On small tensors that can be "
+        "more than the "
+        "fallbacks cost, unless you capture a CUDA graph. `ortdiag compare` tells; --skip equivalents leaves them out.",
+        format_time(launches)));
   }
   if (count_type(result.graph, "STFT") < count_type(before, "STFT"))
     notes.emplace_back(

@@ -9,6 +9,9 @@ namespace ortdiag::analysis {
 using Offers = std::map<std::string, std::set<std::string>>;
 Offers try_optional_passes(const graph::Graph& graph, const passes::Options& options);
 
+// Of the nodes that a pass added, estimated, in microseconds.
+double added_launch_time(const passes::Result& result, std::string_view pass);
+
 std::vector<report::Leftover> describe_leftovers(const Standing& after, const passes::Result& result,
                                                  const Offers& offers);
 std::vector<std::string> write_rewrite_notes(const graph::Graph& before, const passes::Result& result,

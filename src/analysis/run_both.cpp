@@ -4,16 +4,12 @@
 
 #include "ortdiag/analysis/compare.hpp"
 #include "ortdiag/analysis/diagnose.hpp"
+#include "ortdiag/runtime/input_sizes.hpp"
 
 namespace ortdiag::analysis {
 namespace {
 
-bool has_open_dim(const graph::Graph& graph, const std::string& name) {
-  return std::ranges::any_of(graph.inputs, [&](const std::string& input) {
-    const graph::Value* value = graph.value(input);
-    return value && value->shape && std::ranges::count(*value->shape, name, &graph::Dim::symbol) > 0;
-  });
-}
+using runtime::has_open_dim;
 
 // So that a model can be compared with a copy whose batch is pinned. A name that neither has stays, and is refused.
 ProfileOptions without_dims_of_other(ProfileOptions options, const graph::Model& own, const graph::Model& other) {

@@ -199,8 +199,7 @@ class Surveyor {
     const graph::Node& node = graph_.node(id);
     if (!node.op.is("If") || node.subgraphs.size() != 2) return 0;
     const std::optional<Tensor> condition = shapes_.of(node.input(0)).value();
-    if (condition && condition->view().count() == 1)
-      return (element(condition->view(), 0) != 0) == (node.subgraphs[0].attribute == "then_branch") ? 0 : 1;
+    if (condition && condition->view().count() == 1) return node.branch_for(element(condition->view(), 0) != 0);
     survey_.guessed.push_back(id);
     const NodeId divide = nodes_of_branch(id, 0).second;
     return divide - (id + 1) >= graph_.end_of(id) - divide ? 0 : 1;

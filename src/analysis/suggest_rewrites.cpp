@@ -3,17 +3,24 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "census.hpp"
 #include "ortdiag/analysis/rewrite.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/findings/catalogue.hpp"
+#include "rewrite_notes.hpp"
 
 namespace ortdiag::analysis {
 namespace {
 
-using NodesByPass = std::map<std::string, std::set<std::string>, std::less<>>;
+// What a dry run did.
+struct DryRun {
+  std::map<std::string, std::set<std::string>, std::less<>> changed;  // Nodes, by pass.
+  bool has_contrib_norm = false;
+  double launches_per_equivalent = 0;  // In microseconds.
+};
 
 // Only the passes that some finding could use, and those that prepare the ground for them.
 passes::Options trial_options(const std::vector<findings::Finding>& findings, const placement::Release& release) {
@@ -26,8 +33,9 @@ passes::Options trial_options(const std::vector<findings::Finding>& findings, co
   return options;
 }
 
-void suggest(findings::Finding& finding, const NodesByPass& changed, const placement::Release& release,
-             bool has_contrib_norm) {
+void suggest(findings::Finding& finding, const DryRun& dry_run, const placement::Release& release) {
+  const auto& [changed, has_contrib_norm, launches_per_equivalent] = dry_run;
+  double added_time = 0;
   std::string command = "ortdiag rewrite MODEL";
   if (release.name() != placement::kDefaultRelease) command += " --ort " + release.name();
   bool changes_results = false;
@@ -38,6 +46,10 @@ void suggest(findings::Finding& finding, const NodesByPass& changed, const place
       return nodes->second.contains(node) || nodes->second.contains(name_in_model(node));
     };
     if (!finding.nodes.empty() && std::ranges::none_of(finding.nodes, is_changed)) continue;
+    // The portable form is no faster.
+    if (finding.code == "decomposed-groupnorm" && !has_contrib_norm) continue;
+    if (pass.name == "equivalents")
+      added_time = launches_per_equivalent * static_cast<double>(std::ranges::count_if(finding.nodes, is_changed));
     finding.passes.emplace_back(pass.name);
     if (pass.name == "groupnorm" && has_contrib_norm) command += " --groupnorm contrib";
     if (!pass.flag.empty()) command += " " + std::string(pass.flag), changes_results = true;
@@ -50,6 +62,12 @@ void suggest(findings::Finding& finding, const NodesByPass& changed, const place
       finding.remedy.starts_with("Nothing to change") || finding.remedy.starts_with("This matters only");
   finding.remedy = is_optional ? fmt::format("{} If you want it gone, try {}.", finding.remedy, offer)
                                : fmt::format("Run {}. Or by hand: {}", offer, finding.remedy);
+  if (added_time > finding.cost_us.value_or(INFINITY)) {
+    finding.remedy += fmt::format(
+        " At these sizes the rewrite may not pay without a CUDA graph: its small kernels take {} to launch "
+        "(estimated).",
+        format_time(added_time));
+  }
 }
 
 }  // namespace
@@ -58,18 +76,21 @@ void suggest_rewrites(std::vector<findings::Finding>& findings, const graph::Mod
                       const placement::Release& release) {
   const passes::Options options = trial_options(findings, release);
   if (options.passes.empty()) return;
-  NodesByPass changed;
-  bool has_contrib_norm = false;
+  DryRun dry_run;
   try {
     const graph::Model inlined = model.with_functions_inlined();
     const passes::Result result = passes::rewrite(inlined.graph(), options);
-    for (const passes::Step& step : result.steps) changed[step.pass].insert(step.nodes.begin(), step.nodes.end());
-    has_contrib_norm =
+    for (const passes::Step& step : result.steps)
+      dry_run.changed[step.pass].insert(step.nodes.begin(), step.nodes.end());
+    if (const auto replaced = dry_run.changed.find("equivalents"); replaced != dry_run.changed.end())
+      dry_run.launches_per_equivalent =
+          added_launch_time(result, "equivalents") / static_cast<double>(replaced->second.size());
+    dry_run.has_contrib_norm =
         std::ranges::any_of(result.graph.nodes(), [](const graph::Node& node) { return node.op.type == "GroupNorm"; });
   } catch (const InputError&) {
     return;  // A model that cannot be rewritten is still diagnosed.
   }
-  for (findings::Finding& finding : findings) suggest(finding, changed, release, has_contrib_norm);
+  for (findings::Finding& finding : findings) suggest(finding, dry_run, release);
 }
 
 }  // namespace ortdiag::analysis

@@ -134,25 +134,32 @@ std::vector<std::string> Verifier::untested_dims() const {
 
 void Verifier::compare(Trial& trial, const graph::Model& candidate, double allowance,
                        report::Verification& result) const {
-  // Both run the same way, since a float16 model rounds more often node by node.
-  std::optional<std::vector<Tensor>> actual =
-      trial.expected.empty() ? std::nullopt : runtime::reference_outputs(candidate, trial.inputs.feeds, false);
-  const std::vector<Tensor>& expected = actual ? trial.expected : trial.expected_node_by_node;
-  if (!actual) {
-    if (expected.empty()) trial.expected_node_by_node = run_node_by_node(original_, trial.inputs.feeds);
-    actual = run_node_by_node(candidate, trial.inputs.feeds);
+  try {
+    // Both run the same way, since a float16 model rounds more often node by node.
+    if (const auto actual =
+            trial.expected.empty() ? std::nullopt : runtime::reference_outputs(candidate, trial.inputs.feeds, false))
+      return compare_outputs(*actual, trial.expected, allowance, result);
+    if (trial.expected_node_by_node.empty())
+      trial.expected_node_by_node = run_node_by_node(original_, trial.inputs.feeds);
+    compare_outputs(run_node_by_node(candidate, trial.inputs.feeds), trial.expected_node_by_node, allowance, result);
+  } catch (const InputError& failure) {
+    result.problem = fmt::format("the result does not run ({})", failure.what());
   }
-  if (actual->size() != expected.size()) result.problem = "a sequence among the outputs has another length";
+}
+
+void Verifier::compare_outputs(const std::vector<Tensor>& actual, const std::vector<Tensor>& expected, double allowance,
+                               report::Verification& result) const {
+  if (actual.size() != expected.size()) result.problem = "a sequence among the outputs has another length";
   const std::vector<std::string>& names = original_.graph().outputs;
   for (size_t i = 0; i < expected.size() && result.problem.empty(); ++i) {
-    const double difference = largest_difference((*actual)[i], expected[i]);
+    const double difference = largest_difference(actual[i], expected[i]);
     const double allowed = std::max(allowance, tolerance(original_.graph(), expected[i].dtype));
     result.largest_difference = std::max(result.largest_difference.value_or(0), difference);
     if (difference <= allowed) continue;
     const std::string output = names.size() == expected.size() ? "output '" + names[i] + "'" : "an output";
     result.problem =
-        (*actual)[i].shape != expected[i].shape ? fmt::format("{} has the shape {} and should have {}", output,
-                                                              describe((*actual)[i].shape), describe(expected[i].shape))
+        actual[i].shape != expected[i].shape ? fmt::format("{} has the shape {} and should have {}", output,
+                                                           describe(actual[i].shape), describe(expected[i].shape))
         : std::isinf(difference) ? fmt::format("{} differs in its type, or in a NaN or an infinity", output)
                                  : fmt::format("{} differs by {:.1e} of its largest value, and {:.0e} is allowed",
                                                output, difference, allowed);
@@ -173,18 +180,32 @@ report::Verification Verifier::check(const graph::Model& candidate, double allow
   for (Trial& trial : trials_) {
     auto& shapes = result.runs.emplace_back();
     for (const runtime::Feed& feed : trial.inputs.feeds) shapes[feed.name] = feed.tensor.shape;
-    try {
-      compare(trial, runnable, allowance, result);
-    } catch (const InputError& failure) {
-      result.problem = fmt::format("the result does not run ({})", failure.what());
-    }
+    compare(trial, runnable, allowance, result);
     if (result.problem.empty()) continue;
     result.status = Status::Mismatch;
-    // The search for the pass at fault needs only this one.
-    trials_ = {Trial(std::move(trial))};
+    failed_trial_ = result.runs.size() - 1;
     break;
   }
   return result;
+}
+
+bool Verifier::passes_failed_run(const graph::Model& candidate, double allowance) {
+  report::Verification result;
+  compare(trials_.at(failed_trial_), seeded(candidate), allowance, result);
+  return result.problem.empty();
+}
+
+bool Verifier::amplifies_rounding() const {
+  const Trial& trial = trials_.at(failed_trial_);
+  if (trial.expected.empty()) return false;
+  report::Verification result;
+  try {
+    if (const auto optimized = runtime::reference_outputs(original_, trial.inputs.feeds, true))
+      compare_outputs(*optimized, trial.expected, 0, result);
+  } catch (const InputError&) {
+    return false;  // An optimizer's own fault shows nothing of the kind.
+  }
+  return !result.problem.empty();
 }
 
 }  // namespace ortdiag::analysis

@@ -13,6 +13,10 @@ class Verifier {
   report::Verification check_original() const;
   // `allowance` is the difference to accept where it is more than rounding explains.
   report::Verification check(const graph::Model& candidate, double allowance = 0);
+  // After a mismatch: whether another model passes the run that showed it,
+  bool passes_failed_run(const graph::Model& candidate, double allowance);
+  // and whether the original fails that run too, once ONNX Runtime's optimizers have changed its rounding.
+  bool amplifies_rounding() const;
   // The open dimensions that the original ran at only one length of.
   std::vector<std::string> untested_dims() const;
 
@@ -25,9 +29,12 @@ class Verifier {
 
   void add_trial(const graph::Graph& inputs, const runtime::InputRequest& request, int default_size);
   void compare(Trial& trial, const graph::Model& candidate, double allowance, report::Verification& result) const;
+  void compare_outputs(const std::vector<Tensor>& actual, const std::vector<Tensor>& expected, double allowance,
+                       report::Verification& result) const;
 
   graph::Model original_;
   std::vector<Trial> trials_;
+  size_t failed_trial_ = 0;
   std::string first_failure_;
 };
 

@@ -103,7 +103,7 @@ void add_compare_command(CLI::App& program, Action& action) {
       ->check(CLI::IsMember({"regression"}))
       ->option_text("regression");
   app.add_option("--tolerance", command->tolerance_percent, "The change of time, in percent, that is no difference")
-      ->check(CLI::Range(0.0, 1000.0).description(""))
+      ->check(number_up_to(1000))
       ->capture_default_str();
   app.add_option("--json", command->outputs.json, "Write the comparison as JSON; - is standard output")
       ->option_text("FILE");

@@ -1,14 +1,13 @@
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <cstdlib>
-#include <iostream>
 #include <memory>
 
 #include "commands.hpp"
 #include "ortdiag/cli/cli.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/report/explanations.hpp"
+#include "outputs.hpp"
 
 namespace ortdiag::cli {
 namespace {
@@ -28,9 +27,8 @@ void add_explain_command(CLI::App& program, Action& action) {
   app.add_option("CODE", *words, "Leave it out for the list")->type_name("");
   app.callback([words, &action] {
     action = [words] {
-      const bool colour = isatty(STDOUT_FILENO) != 0 && !std::getenv("NO_COLOR");
-      if (!(std::cout << explain(fmt::to_string(fmt::join(*words, " ")), colour) << std::flush))
-        throw EnvironmentError("cannot write to standard output; check where it leads");
+      Outputs().write(
+          Outputs::Formats{[&](bool colour) { return explain(fmt::to_string(fmt::join(*words, " ")), colour); }});
       return kDone;
     };
   });

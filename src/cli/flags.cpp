@@ -7,6 +7,14 @@
 
 namespace ortdiag::cli {
 
+CLI::Validator number_up_to(double most) {
+  // No comparison is true of NaN, so it passes the range.
+  const auto refuse_nan = [](const std::string& text) {
+    return std::isnan(std::strtod(text.c_str(), nullptr)) ? "it must be a number" : "";
+  };
+  return (CLI::Range(0.0, most) & CLI::Validator(refuse_nan, "")).description("");
+}
+
 void add_release_flags(CLI::App& app, analysis::ProfileOptions& options) {
   app.add_option("--ort", options.release,
                  fmt::format("The release of ONNX Runtime: {}", fmt::join(placement::Release::names(), " ")))
@@ -57,11 +65,7 @@ void add_run_flags(CLI::App& app, analysis::ProfileOptions& options) {
       ->check(CLI::Range(1, kMostRuns).description(""))
       ->capture_default_str();
   app.add_option("--budget", options.schedule.budget_seconds, "Seconds after which no further run starts")
-      ->check(CLI::Range(0.0, 86400.0).description(""))
-      // No comparison is true of NaN, so it passes the range.
-      ->check([](const std::string& text) {
-        return std::isnan(std::strtod(text.c_str(), nullptr)) ? "it must be a number" : "";
-      })
+      ->check(number_up_to(86400))
       ->capture_default_str();
   app.add_option("--threads", options.threads, "ONNX Runtime's intra_op_num_threads; 0 is one per core")
       ->check(CLI::Range(0, 1024).description(""))

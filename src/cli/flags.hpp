@@ -6,6 +6,8 @@
 
 namespace ortdiag::cli {
 
+CLI::Validator number_up_to(double most);
+
 // --ort and --ort-lib
 void add_release_flags(CLI::App& app, analysis::ProfileOptions& options);
 void add_level_flag(CLI::App& app, analysis::ProfileOptions& options);

@@ -22,29 +22,39 @@ std::optional<std::vector<int64_t>> parse_lengths(std::string text, std::string_
   return lengths;
 }
 
+// trtexec wants a name with a colon in single quotes.
+std::string unquoted(const std::string& name) {
+  return name.size() > 2 && name.front() == '\'' && name.back() == '\'' ? name.substr(1, name.size() - 2) : name;
+}
+
 // Names may hold ':' and '=', and lengths never do, so the last one divides them.
 std::pair<std::string, std::vector<int64_t>> parse_setting(const std::string& text, const char* flag,
                                                            std::string_view separators, const char* example) {
   const size_t divider = text.find_last_of("=:");
   if (divider != std::string::npos && divider > 0) {
     if (auto lengths = parse_lengths(text.substr(divider + 1), separators))
-      return {text.substr(0, divider), std::move(*lengths)};
+      return {unquoted(text.substr(0, divider)), std::move(*lengths)};
   }
   throw InputError(fmt::format("cannot read {0} '{1}'; write it like {0} {2}", flag, text, example));
 }
 
 // trtexec lists several in one flag: "a:1x3,b:1x8".
-std::vector<std::string> split_shape_list(const std::string& text) {
-  std::vector<std::string> settings;
+void split_list(const std::string& text, std::vector<std::string>& settings) {
+  const size_t earlier = settings.size();
   for (const auto part : std::views::split(text, ',')) {
     const std::string piece(part.begin(), part.end());
     const auto has_name = [](const std::string& s) { return s.find_first_of("=:") != std::string::npos; };
-    if (settings.empty() || (has_name(piece) && has_name(settings.back()))) {
+    if (settings.size() == earlier || (has_name(piece) && has_name(settings.back()))) {
       settings.push_back(piece);
     } else {
       settings.back() += "," + piece;
     }
   }
+}
+
+std::vector<std::string> split_lists(const std::vector<std::string>& lists) {
+  std::vector<std::string> settings;
+  for (const std::string& list : lists) split_list(list, settings);
   return settings;
 }
 
@@ -57,13 +67,11 @@ void set_once(std::map<std::string, Value>& settings, const std::string& name, c
 }  // namespace
 
 void apply(const InputFlags& flags, analysis::ProfileOptions& options) {
-  for (const std::string& list : flags.shapes) {
-    for (const std::string& text : split_shape_list(list)) {
-      const auto [name, shape] = parse_setting(text, "--shape", "xX", "images=8x3x224x224");
-      set_once(options.inputs.shapes, name, shape, "--shape");
-    }
+  for (const std::string& text : split_lists(flags.shapes)) {
+    const auto [name, shape] = parse_setting(text, "--shape", "xX", "images=8x3x224x224");
+    set_once(options.inputs.shapes, name, shape, "--shape");
   }
-  for (const std::string& text : flags.dims) {
+  for (const std::string& text : split_lists(flags.dims)) {
     const auto [name, lengths] = parse_setting(text, "--dim", "", "batch=8, or batch=1,8,32");
     if (lengths.empty()) throw InputError(fmt::format("--dim {0} needs a length; write it like --dim {0}=8", name));
     if (lengths.size() == 1) {
@@ -75,6 +83,8 @@ void apply(const InputFlags& flags, analysis::ProfileOptions& options) {
     options.swept_dim = name;
     options.swept_lengths = lengths;
   }
+  if (options.inputs.dims.contains(options.swept_dim))
+    throw InputError(fmt::format("--dim is given twice for '{}'; leave one out", options.swept_dim));
   for (const std::string& text : flags.files) {
     const size_t divider = text.find('=');
     if (divider == std::string::npos)
@@ -85,7 +95,7 @@ void apply(const InputFlags& flags, analysis::ProfileOptions& options) {
 
 std::map<std::string, int64_t> parse_pins(const std::vector<std::string>& settings) {
   std::map<std::string, int64_t> pins;
-  for (const std::string& text : settings) {
+  for (const std::string& text : split_lists(settings)) {
     const auto [name, lengths] = parse_setting(text, "--pin", "", "batch=8");
     if (lengths.size() != 1)
       throw InputError(fmt::format("--pin {0} needs one length; write it like --pin {0}=8", name));

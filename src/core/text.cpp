@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <map>
 #include <span>
 
 namespace ortdiag {
@@ -35,6 +37,23 @@ std::string listed(const std::vector<std::string>& items, size_t most) {
   const std::span<const std::string> all(items);
   if (all.size() > most) return fmt::format("{} and {} more", fmt::join(all.first(most), ", "), all.size() - most);
   return fmt::format("{} and {}", fmt::join(all.first(all.size() - 1), ", "), all.back());
+}
+
+std::string tallied(const std::vector<std::string>& words) {
+  std::map<std::string, int> counts;
+  for (const std::string& word : words) ++counts[word];
+  std::vector<std::pair<std::string, int>> ranked(counts.begin(), counts.end());
+  std::ranges::stable_sort(ranked, std::greater(), &std::pair<std::string, int>::second);
+  std::vector<std::string> parts;
+  parts.reserve(ranked.size());
+  for (const auto& [word, count] : ranked) parts.push_back(fmt::format("{} {}", count, word));
+  return listed(parts);
+}
+
+std::string lowercase(std::string text) {
+  std::ranges::transform(text, text.begin(),
+                         [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+  return text;
 }
 
 std::string python_literal(std::string_view text) { return fmt::format("{:?}", text); }

@@ -27,6 +27,11 @@ void Call::require(bool condition, const char* expectation) const {
   throw RunError(fmt::format("{} needs {}, and its inputs are {}", op.type, expectation, fmt::join(shapes, ", ")));
 }
 
+void Call::require_support(bool condition, const char* feature) const {
+  if (!condition)
+    throw InputError(fmt::format("ortdiag's {} on the GPU cannot take {}; use --device cpu", op.type, feature));
+}
+
 std::shared_ptr<void>& Call::plan_slot(const Shape& key) {
   // A loop whose shapes grow on every trip would otherwise keep a plan for each.
   constexpr size_t kMostPlans = 256;

@@ -32,6 +32,8 @@ class Call {
 
   // Throws RunError with the inputs' shapes, unless the condition holds.
   void require(bool condition, const char* expectation) const;
+  // For valid inputs that our kernel lacks the code for.
+  void require_support(bool condition, const char* feature) const;
 
   // The plan for `key`, made on first use so that later runs build nothing. A node may have one type of plan.
   template <class Make>

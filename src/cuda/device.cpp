@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <cstring>
 
 #include "ortdiag/core/error.hpp"
 
@@ -52,11 +51,6 @@ void Device::copy(void* to, const void* from, size_t bytes, backend::Transfer tr
       synchronize();
       break;
     case backend::Transfer::WithinDevice: queue(to, cudaMemcpyDeviceToDevice); break;
-    case backend::Transfer::PinnedDownload:
-      queue(pinned(bytes), cudaMemcpyDeviceToHost);
-      synchronize();
-      std::memcpy(to, pinned_.get(), bytes);
-      break;
   }
 }
 

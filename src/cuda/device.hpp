@@ -24,12 +24,11 @@ class Device {
 
   Buffer buffer(size_t bytes) { return {allocator_.allocate(bytes), {&allocator_}}; }
   void copy(void* to, const void* from, size_t bytes, backend::Transfer transfer);
+  void* pinned(size_t bytes);
   void zero(void* block, size_t bytes) const;
   void synchronize() const;
 
  private:
-  void* pinned(size_t bytes);
-
   backend::CudaOptions options_;
   std::string name_;
   int multiprocessors_ = 0;

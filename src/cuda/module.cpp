@@ -59,6 +59,7 @@ class Gpu : public backend::CudaBackend {
   void copy(void* to, const void* from, size_t bytes, backend::Transfer transfer) override {
     device_.copy(to, from, bytes, transfer);
   }
+  void* staging(size_t bytes) override { return device_.pinned(bytes); }
   void synchronize() override { device_.synchronize(); }
 
   std::unique_ptr<backend::Kernel> make_kernel(const TypedOperation& operation) override {
@@ -66,7 +67,10 @@ class Gpu : public backend::CudaBackend {
     return std::make_unique<NodeKernel>(operation, ops_.at(operation.qualified_type()), device_);
   }
 
-  void start_trace() override { tracer_ = start_tracer(device_); }
+  void start_trace() override {
+    tracer_.reset();  // One that a failed run left behind still holds CUPTI.
+    tracer_ = start_tracer(device_);
+  }
   void enter(uint64_t region, backend::ActivityKind expected) override {
     if (tracer_) tracer_->enter(region, expected);
   }

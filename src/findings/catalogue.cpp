@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
-#include <cctype>
 
+#include "ortdiag/core/text.hpp"
 #include "rules.hpp"
 
 namespace ortdiag::findings {
@@ -47,8 +47,7 @@ bool is_finding_code(std::string_view code) {
 }
 
 const Explanation* find_explanation(std::string_view query) {
-  std::string lower(query);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string lower = lowercase(std::string(query));
   const auto is_quoted = [&](std::string_view cue) { return lower.find(cue) != std::string::npos; };
   for (const Chapter& chapter : catalogue()) {
     for (const Explanation* explanation : chapter.explanations) {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "ortdiag/core/text.hpp"
 
@@ -35,12 +34,6 @@ std::vector<NodeId> fallbacks(const Evidence& evidence) {
     if (evidence.causes.fallback_behind(id) == id) nodes.push_back(id);
   }
   return nodes;
-}
-
-bool is_quantized(const Operation& op) {
-  return op.type.starts_with("QLinear") || op.type == "QGemm" || op.type == "QAttention" ||
-         op.type.find("uantizeL") != std::string::npos || op.type.starts_with("DynamicQuantize") ||
-         op.type.find("Integer") != std::string::npos;
 }
 
 bool varies(const Evidence& evidence, const std::string& tensor, size_t first_axis) {
@@ -75,13 +68,17 @@ double time_of(const Evidence& evidence, std::span<const NodeId> nodes) {
 }
 
 bool is_costly(const Evidence& evidence, double cost_us) {
-  return cost_us > 0 && cost_us >= 0.1 * users_time(evidence) && !is_incomplete(evidence);
+  return cost_us > 0 && cost_us >= kCostlyShare * users_time(evidence) && !is_incomplete(evidence);
+}
+
+Severity severity_of(double cost_us, double run_us) {
+  // In a model that takes next to no time, everything is a large share.
+  constexpr double kLeastWorthWarning = 100;
+  return cost_us >= std::max(kLeastWorthWarning, kCostlyShare * run_us) ? Severity::Warning : Severity::Info;
 }
 
 Severity severity_by_cost(const Evidence& evidence, double cost_us) {
-  // In a model that takes next to no time, everything is a large share.
-  constexpr double kLeastWorthWarning = 100;
-  return cost_us >= kLeastWorthWarning && is_costly(evidence, cost_us) ? Severity::Warning : Severity::Info;
+  return is_incomplete(evidence) ? Severity::Info : severity_of(cost_us, users_time(evidence));
 }
 
 std::string describe_cost(const Evidence& evidence, double cost_us, bool is_whole) {
@@ -124,19 +121,8 @@ std::vector<std::string> op_types_of(const Evidence& evidence, std::span<const N
   return types;
 }
 
-std::string count_op_types(const std::vector<std::string>& op_types) {
-  std::map<std::string, int> counts;
-  for (const std::string& type : op_types) ++counts[type];
-  std::vector<std::pair<std::string, int>> ranked(counts.begin(), counts.end());
-  std::ranges::stable_sort(ranked, std::greater(), &std::pair<std::string, int>::second);
-  std::vector<std::string> words;
-  words.reserve(ranked.size());
-  for (const auto& [type, count] : ranked) words.push_back(fmt::format("{} {}", count, type));
-  return listed(words);
-}
-
 std::string count_op_types(const Evidence& evidence, std::span<const NodeId> nodes) {
-  return count_op_types(op_types_of(evidence, nodes));
+  return tallied(op_types_of(evidence, nodes));
 }
 
 std::string list_some(const std::vector<std::string>& names) {

@@ -3,10 +3,12 @@
 #include <functional>
 #include <span>
 
+#include "ortdiag/graph/traits.hpp"
 #include "rules.hpp"
 
 namespace ortdiag::findings {
 
+using graph::is_quantized;
 using graph::NodeId;
 
 void add(Findings& findings, const Rule& rule, Severity severity, std::vector<std::string> nodes, std::string message,
@@ -18,7 +20,6 @@ std::vector<NodeId> select_nodes(const Evidence& evidence,
                                  const std::function<bool(const graph::Node&, const placement::PlacedNode&)>& wanted);
 // Real work on the CPU, without the nodes that ONNX Runtime added around it.
 std::vector<NodeId> fallbacks(const Evidence& evidence);
-bool is_quantized(const Operation& op);
 // Whether a length of the tensor, from that axis on, can differ from run to run.
 bool varies(const Evidence& evidence, const std::string& tensor, size_t first_axis = 0);
 
@@ -29,7 +30,6 @@ bool is_incomplete(const Evidence& evidence);
 double time_of(const Evidence& evidence, std::span<const NodeId> nodes);
 // A tenth of the run's time or more.
 bool is_costly(const Evidence& evidence, double cost_us);
-// A warning if it is costly, and long enough to be worth a change.
 Severity severity_by_cost(const Evidence& evidence, double cost_us);
 // "1.20 ms (14% of the run, measured)". A cost that is not whole leaves out what is known only in a run.
 std::string describe_cost(const Evidence& evidence, double cost_us, bool is_whole = true);
@@ -46,7 +46,6 @@ std::string list_some(const std::vector<std::string>& names);
 // "Conv 'name'"
 std::string describe_node(const Evidence& evidence, NodeId id);
 // "9 Shape, 6 Slice and 3 Concat"
-std::string count_op_types(const std::vector<std::string>& op_types);
 std::string count_op_types(const Evidence& evidence, std::span<const NodeId> nodes);
 std::vector<std::string> op_types_of(const Evidence& evidence, std::span<const NodeId> nodes);
 

@@ -40,29 +40,6 @@ const char* remedy_for_operator(const Operation& op, Reason reason) {
   return nullptr;
 }
 
-const char* remedy_for(const Operation& op, Reason reason) {
-  if (is_quantized(op) && reason != Reason::NoKernelForOpset)
-    return "This quantization suits the CPU or TensorRT. On the CUDA provider, use the float or float16 model.";
-  if (const char* remedy = remedy_for_operator(op, reason)) return remedy;
-  switch (reason) {
-    case Reason::TakenForShapeArithmetic:
-      return "Export with fixed input shapes, or apply the value that comes from a shape after the first operator on "
-             "the GPU.";
-    case Reason::NoKernelForOpset: return "Export the model at one of the opsets that have a kernel.";
-    case Reason::NoKernelForType:
-      return "Give the operator a type that has a kernel: change the tensor's type in the model's code, or cast around "
-             "it.";
-    case Reason::RefusedAttribute:
-      return "Export the layer without that feature, doing that part with separate operators.";
-    case Reason::CustomOp:
-      return "If your library registers a CUDA kernel for it, this does not apply. Otherwise add one, or export it as "
-             "standard operators.";
-    default:
-      return "Express it with operators that CUDA has, or move it to the start or end of the model, out of the GPU's "
-             "way.";
-  }
-}
-
 std::string describe_copies(const Group& group) {
   if (group.copies == 0) return "No Memcpy node follows";
   std::string adds = "That adds " + counted(group.copies, "Memcpy node");
@@ -104,12 +81,36 @@ void check_cpu_fallback(const Evidence& evidence, Findings& findings) {
         fmt::format("{} on the CPU: {}. {}. In all it costs {}.", count_op_types(evidence, group.nodes), group.detail,
                     describe_copies(group),
                     describe_cost(evidence, cost, group.are_copies_sized && are_sized(evidence, group.nodes))),
-        remedy_for(evidence.graph().node(group.cause).op, evidence.placement.nodes[group.cause].fallback->reason),
+        remedy_for_fallback(evidence.graph().node(group.cause).op,
+                            evidence.placement.nodes[group.cause].fallback->reason),
         cost);
   }
 }
 
 }  // namespace
+
+const char* remedy_for_fallback(const Operation& op, Reason reason) {
+  if (is_quantized(op) && reason != Reason::NoKernelForOpset)
+    return "This quantization suits the CPU or TensorRT. On the CUDA provider, use the float or float16 model.";
+  if (const char* remedy = remedy_for_operator(op, reason)) return remedy;
+  switch (reason) {
+    case Reason::TakenForShapeArithmetic:
+      return "Export with fixed input shapes, or apply the value that comes from a shape after the first operator on "
+             "the GPU.";
+    case Reason::NoKernelForOpset: return "Export the model at one of the opsets that have a kernel.";
+    case Reason::NoKernelForType:
+      return "Give the operator a type that has a kernel: change the tensor's type in the model's code, or cast around "
+             "it.";
+    case Reason::RefusedAttribute:
+      return "Export the layer without that feature, doing that part with separate operators.";
+    case Reason::CustomOp:
+      return "If your library registers a CUDA kernel for it, this does not apply. Otherwise add one, or export it as "
+             "standard operators.";
+    default:
+      return "Express it with operators that CUDA has, or move it to the start or end of the model, out of the GPU's "
+             "way.";
+  }
+}
 
 const Rule kCpuFallback{
     {.code = "cpu-fallback",

@@ -119,7 +119,7 @@ const Rule kDecomposedGroupNorm{
     {.code = "decomposed-groupnorm",
      .title = "GroupNorm in pieces",
      .finds = "GroupNorm as exporters spell it, around an InstanceNormalization or a pair of means, and the standard "
-              "GroupNormalization, which has no kernel and is expanded into some 25 nodes.",
+              "GroupNormalization, which has no kernel and is expanded into 29 nodes.",
      .matters =
          "ONNX Runtime fuses none of these. The tensor is read and written several times, and cuDNN gives each group "
          "of an InstanceNormalization to one thread block, so a few large groups leave most of the GPU idle.",

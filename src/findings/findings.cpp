@@ -33,21 +33,39 @@ std::string placement_verdict(const Evidence& evidence, const Findings& findings
                           return copy.kind != timeline::CopyKind::Internal || is_sized(evidence, copy);
                         });
   const bool is_small = is_whole && !is_costly(evidence, cost) && !is_incomplete(evidence);
-  return fmt::format("Placement {} {}: {} and {}.", is_small ? "costs only" : "costs",
-                     describe_cost(evidence, cost, is_whole),
-                     on_cpu == shape_only ? "no CPU fallback" : counted(on_cpu - shape_only, "CPU fallback"),
-                     counted(memcpys, "Memcpy node"));
+  return fmt::format(
+      "Placement {} {}: {} and {}.", is_small ? "costs only" : "costs", describe_cost(evidence, cost, is_whole),
+      on_cpu == shape_only ? "no CPU fallback"
+                           : counted(std::max<int64_t>(std::ssize(fallbacks(evidence)), 1), "CPU fallback"),
+      counted(memcpys, "Memcpy node"));
 }
 
 using Sink = std::pair<double, std::string>;
+
+// The part of a finding's cost that the verdict on placement has counted already.
+double placements_part(const Evidence& evidence, const Finding& finding) {
+  const std::set<std::string> names(finding.nodes.begin(), finding.nodes.end());
+  const auto is_named = [&](NodeId id) { return names.contains(graph::user_name(evidence.graph().node(id).name)); };
+  std::vector<NodeId> nodes = fallbacks(evidence);
+  std::erase_if(nodes, std::not_fn(is_named));
+  double time = time_of(evidence, nodes);
+  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
+    const timeline::Copy& copy = evidence.survey.copies[i];
+    const std::optional<NodeId> loop = timeline::repeating_loop(evidence.graph(), copy);
+    if (copy.kind == timeline::CopyKind::Internal && loop && is_named(*loop)) time += evidence.time.by_copy[i];
+  }
+  return time;
+}
 
 // The costly findings, and the costly op types that none of them covers.
 std::vector<Sink> time_sinks(const Evidence& evidence, const Findings& findings) {
   std::vector<Sink> sinks;
   std::set<std::string> covered;
   for (const Finding& finding : findings) {
-    const double cost = finding.cost_us.value_or(0);
-    if (finding.headline.empty() || !(is_costly(evidence, cost) || finding.severity == Severity::Warning)) continue;
+    if (finding.headline.empty()) continue;
+    const double counted_already = placements_part(evidence, finding);
+    const double cost = finding.cost_us.value_or(0) - counted_already;
+    if (!is_costly(evidence, cost) && (finding.severity != Severity::Warning || counted_already > 0)) continue;
     sinks.emplace_back(cost, finding.headline);
     covered.insert(finding.nodes.begin(), finding.nodes.end());
   }

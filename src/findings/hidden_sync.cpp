@@ -77,8 +77,8 @@ const Rule kHiddenSync{
      .matters =
          "The host normally queues work far ahead of the GPU. Each wait empties that queue, so the launches after it "
          "are no longer hidden. ONNX Runtime's profiler charges all the earlier GPU work to the node that waits.",
-     .remedy = "Keep sizes and conditions independent of the data. `ortdiag rewrite --ifs-to-where` computes both "
-               "branches of an If and selects.",
+     .remedy = "Keep sizes and conditions independent of the data. `ortdiag rewrite` turns a small If into Where, "
+               "which computes both branches.",
      .passes = {"branches", "select"}},
     check_hidden_sync};
 

@@ -70,12 +70,18 @@ void check_io_copies(const Evidence& evidence, Findings& findings) {
 
   constexpr double kTrivialBytes = 1e4;
   const bool is_trivial = uploaded + downloaded < kTrivialBytes && inputs_sized && outputs_sized;
+  const auto is_text = [&](const std::string& name) { return evidence.shapes.of(name).dtype == DType::String; };
+  const bool has_strings =
+      std::ranges::any_of(evidence.graph().inputs, is_text) || std::ranges::any_of(evidence.graph().outputs, is_text);
   const std::string remedy =
-      (is_trivial ? "At this size that is only the latency of each copy. IOBinding saves it, if the data can stay on "
-                    "the GPU.\n"
-                  : "Keep the data on the GPU with IOBinding. That saves the copies of whatever is made, reused or "
-                    "consumed there; `--io device` shows the time without them.\n") +
-      binding_code(evidence);
+      has_strings
+          ? "IOBinding would keep the data on the GPU, but takes no strings. Handle those outside the model first."
+          : (is_trivial
+                 ? "At this size that is only the latency of each copy. IOBinding saves it, if the data can stay on "
+                   "the GPU.\n"
+                 : "Keep the data on the GPU with IOBinding. That saves the copies of whatever is made, reused or "
+                   "consumed there; `--io device` shows the time without them.\n") +
+                binding_code(evidence);
   add(findings, kIoCopies, severity_by_cost(evidence, cost), {},
       fmt::format("Every run copies {} of input to the GPU and {} of output back, which takes {}. A PyTorch timing "
                   "with its tensors already on the GPU leaves this out.",

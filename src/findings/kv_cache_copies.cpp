@@ -86,12 +86,17 @@ std::string decoding_code(const std::vector<State>& states) {
   return "    past_of = {\n" + pairing_code(states) +
          "    }\n"
          "    names = [output.name for output in session.get_outputs()]\n"
-         "    for name in names:  # before each step, since the cache grows\n"
-         "        binding.bind_output(name, \"cuda\" if name in past_of else \"cpu\")\n"
-         "    session.run_with_iobinding(binding)\n"
-         "    for name, value in zip(names, binding.get_outputs()):\n"
-         "        if name in past_of:\n"
-         "            binding.bind_ortvalue_input(past_of[name], value)";
+         "    binding = session.io_binding()\n"
+         "    def step(feeds):  # every input at first, and then all but the cache\n"
+         "        for name, array in feeds.items():\n"
+         "            binding.bind_cpu_input(name, array)\n"
+         "        for name in names:  # anew, since the cache grows\n"
+         "            binding.bind_output(name, \"cuda\" if name in past_of else \"cpu\")\n"
+         "        session.run_with_iobinding(binding)\n"
+         "        results = dict(zip(names, binding.get_outputs()))\n"
+         "        for name, past in past_of.items():\n"
+         "            binding.bind_ortvalue_input(past, results.pop(name))\n"
+         "        return {name: value.numpy() for name, value in results.items()}";
 }
 
 void check_kv_cache_copies(const Evidence& evidence, Findings& findings) {

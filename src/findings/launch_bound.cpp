@@ -8,13 +8,6 @@
 namespace ortdiag::findings {
 namespace {
 
-bool has_open_batch(const Evidence& evidence) {
-  return std::ranges::any_of(evidence.inputs, [&](const Endpoint& input) {
-    const graph::Value* value = evidence.graph().value(input.name);
-    return value && value->shape && !value->shape->empty() && !value->shape->front().length;
-  });
-}
-
 void check_launch_bound(const Evidence& evidence, Findings& findings) {
   const timeline::Breakdown& time = evidence.time;
   // Tracing slows launches, so the idle time that counts is what the untraced latency leaves.
@@ -34,7 +27,7 @@ void check_launch_bound(const Evidence& evidence, Findings& findings) {
                   "to issue them. The GPU idles for {}.",
                   time.short_launches, time.launches, format_time(timeline::kShortKernel / 1e3),
                   describe_cost(evidence, idle)),
-      std::string(has_open_batch(evidence)
+      std::string(evidence.has_open_batch
                       ? "Give each run more work; `--dim batch=1,8,32` shows where the GPU fills up. "
                       : "Give each run more work: export the model with a batch axis. ") +
           (!obstacles.empty()

@@ -12,12 +12,7 @@ void check_loop_copies(const Evidence& evidence, Findings& findings) {
   std::vector<LoopCopies> loops = loops_with_copies(evidence, false);
   std::erase_if(loops, [](const LoopCopies& loop) { return loop.uploaded.empty(); });
   if (loops.empty()) return;
-  std::vector<NodeId> nodes;
-  double cost = 0;
-  for (const LoopCopies& loop : loops) {
-    nodes.push_back(loop.loop);
-    cost += loop.time;
-  }
+  const auto [nodes, cost] = add_up(loops);
   const LoopCopies& worst = loops.front();
   add(findings, kLoopCopies, severity_by_cost(evidence, cost), names_of(evidence, nodes),
       fmt::format("{} uploads {} on each of its {}. Such copies take {}.", describe_node(evidence, worst.loop),

@@ -8,11 +8,28 @@
 namespace ortdiag::findings {
 namespace {
 
+// Whether a trip computes with the result of the one before.
+bool is_recurrence(const Evidence& evidence, NodeId loop) {
+  const graph::Graph& graph = evidence.graph();
+  const auto computes = [&](const graph::Use& use) {
+    const Operation& op = graph.node(use.node).op;
+    return !op.is("Concat") && !op.is("Identity") && !op.type.starts_with("Scatter") && !op.is("Shape");
+  };
+  const graph::Node& node = graph.node(loop);
+  const std::vector<std::string>& inputs = node.subgraphs.at(0).inputs;
+  const size_t carried = inputs.size() - std::min<size_t>(node.op.integer("num_scan_inputs"), inputs.size());
+  return std::ranges::any_of(std::span(inputs).first(carried), [&](const std::string& input) {
+    const graph::Inferred& value = evidence.shapes.of(input);
+    return value.is_plain_tensor() && is_floating(value.dtype) && std::ranges::any_of(graph.uses(input), computes);
+  });
+}
+
 // An input whose first axis is as long as the loop, which suggests that it goes through the batch.
 bool walks_the_batch(const Evidence& evidence, const LoopCopies& loop) {
   const auto known = evidence.shapes.trip_counts.find(loop.loop);
   const bool is_from_a_shape =
       known != evidence.shapes.trip_counts.end() && known->second.most.is_known() && !known->second.most.constant();
+  if (is_recurrence(evidence, loop.loop)) return false;
   return (loop.trips > 1 || is_from_a_shape) && std::ranges::any_of(evidence.inputs, [&](const Endpoint& input) {
            return input.tensor.shape.size() > 1 && input.tensor.shape[0] == loop.trips;
          });
@@ -30,12 +47,7 @@ std::string remedy_for(const Evidence& evidence, const LoopCopies& loop, bool pe
 void check_loop_sync(const Evidence& evidence, Findings& findings) {
   const std::vector<LoopCopies> loops = loops_with_copies(evidence, true);
   if (loops.empty()) return;
-  std::vector<NodeId> nodes;
-  double cost = 0;
-  for (const LoopCopies& loop : loops) {
-    nodes.push_back(loop.loop);
-    cost += loop.time;
-  }
+  const auto [nodes, cost] = add_up(loops);
   const LoopCopies& worst = loops.front();
   const bool per_sample = walks_the_batch(evidence, worst);
   add(findings, kLoopSync, Severity::Warning, names_of(evidence, nodes),

@@ -37,6 +37,16 @@ std::vector<LoopCopies> loops_with_copies(const Evidence& evidence, bool that_wa
   return chosen;
 }
 
+std::pair<std::vector<NodeId>, double> add_up(std::span<const LoopCopies> loops) {
+  std::vector<NodeId> nodes;
+  double time = 0;
+  for (const LoopCopies& loop : loops) {
+    nodes.push_back(loop.loop);
+    time += loop.time;
+  }
+  return {nodes, time};
+}
+
 std::string describe_trips(const Evidence& evidence, const LoopCopies& loop) {
   const bool is_guessed = std::ranges::binary_search(evidence.survey.guessed, loop.loop);
   if (is_guessed && loop.trips <= 1) return "trips";

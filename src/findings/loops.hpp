@@ -20,6 +20,9 @@ struct LoopCopies {
 // Those that do or do not wait on every trip, costliest first.
 std::vector<LoopCopies> loops_with_copies(const Evidence& evidence, bool that_wait);
 
+// Their nodes, and the time of all their copies.
+std::pair<std::vector<NodeId>, double> add_up(std::span<const LoopCopies> loops);
+
 // "5 trips per run", or "trips" if the data decides how many.
 std::string describe_trips(const Evidence& evidence, const LoopCopies& loop);
 

@@ -36,6 +36,23 @@ std::span<const Explanation> explained_messages() {
        .remedy = "Leave them. `ortdiag diagnose MODEL` shows whether they cause a copy, and where the time goes. See "
                  "`shape-arithmetic`.",
        .cues = {"force fallback", "fallback to cpu", "deemed faster"}},
+      {.code = "kernel-not-found",
+       .title = "\"CUDA kernel not found in registries for Op type\"",
+       .finds = "ONNX Runtime logs this, at the info level, for each node for which the CUDA provider finds no kernel.",
+       .matters =
+           "The line does not say why. There may be no kernel for the operator at all, none at the model's opset, "
+           "or none for the node's types. The node runs on the CPU, unless it is a function that is expanded.",
+       .remedy =
+           "`ortdiag diagnose MODEL` gives the reason: `no-kernel`, `no-kernel-for-opset` or `no-kernel-for-type`.",
+       .cues = {"kernel not found in registries"}},
+      {.code = "conv-fallback-mode",
+       .title = "\"running in Fallback mode. May be extremely slow\"",
+       .finds =
+           "ONNX Runtime logs this for a convolution that it plans with cuDNN's fallback heuristic, which the provider "
+           "option `cudnn_conv_algo_search` selects when it is DEFAULT.",
+       .matters = "The node stays on the GPU, but with a general kernel that can be many times slower.",
+       .remedy = "Leave that option out, or set it to HEURISTIC.",
+       .cues = {"fallback mode"}},
       {.code = "device=cpu",
        .title = "device=cpu in a PyTorch export log",
        .finds = "With `verbose=True`, torch.onnx.export prints each value of the traced graph with the device that it "

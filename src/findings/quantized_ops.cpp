@@ -49,7 +49,7 @@ const Rule kQuantizedOps{
                 "computes in float and converts as well. Such a model is usually slower than the float one.",
      .remedy = "Use the float16 model, weight-only quantization with MatMulNBits, or the TensorRT provider. `ortdiag "
                "rewrite --dequantize` turns the model back to float, which changes its numbers.",
-     .passes = {"quantized-bias", "dequantize"}},
+     .passes = {"dequantize"}},
     check_quantized_ops,
     true};
 

@@ -9,8 +9,7 @@ std::span<const Explanation> explained_reasons() {
        .title = "No CUDA kernel for this operator",
        .finds = "The CUDA provider of this release has no kernel for the operator, at any opset or type.",
        .matters = "The node runs on the CPU, and its tensors are copied if its neighbours are on the GPU.",
-       .remedy = "Express it with other operators, or move it out of the model.",
-       .cues = {"kernel not found in registries"}},
+       .remedy = "Express it with other operators, or move it out of the model."},
       {.code = "no-kernel-for-opset",
        .title = "No CUDA kernel at this opset",
        .finds =

@@ -45,7 +45,7 @@ void report_removed(const Evidence& evidence, Findings& findings) {
   add(findings, kShapeArithmetic, Severity::Info, names,
       fmt::format("Shape arithmetic ({}) is forced to the CPU only when graph optimizations are off. It is "
                   "harmless, and ONNX Runtime removes it at its default level.",
-                  count_op_types(types)),
+                  tallied(types)),
       "Nothing to change: leave graph_optimization_level at its default.", 0.0);
 }
 

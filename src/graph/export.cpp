@@ -1,6 +1,7 @@
 #include "ortdiag/graph/export.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "ortdiag/graph/shapes.hpp"
@@ -13,48 +14,29 @@ namespace {
 // The subgraphs around a node, outermost first.
 using Nesting = std::vector<std::pair<NodeId, size_t>>;
 
-// Names stay unique across subgraphs, since a node that left one could otherwise clash with another's.
-std::string tensor_name(std::string name) {
-  for (size_t at = name.find(kRenameMark); at != std::string::npos; at = name.find(kRenameMark, at))
-    name.replace(at, kRenameMark.size(), "__");
-  return name;
-}
-
-onnx::GraphProto without_contents(const onnx::GraphProto& source) {
-  onnx::GraphProto graph;
-  graph.set_name(source.name());
-  if (source.has_doc_string()) graph.set_doc_string(source.doc_string());
-  *graph.mutable_metadata_props() = source.metadata_props();
-  *graph.mutable_quantization_annotation() = source.quantization_annotation();
-  *graph.mutable_input() = source.input();
-  *graph.mutable_output() = source.output();
-  for (auto* values : {graph.mutable_input(), graph.mutable_output()}) {
-    for (onnx::ValueInfoProto& value : *values) value.set_name(tensor_name(value.name()));
+// ONNX's inference gives such a node other lengths than ONNX Runtime does, and its checker would then reject ours.
+bool is_inferred_otherwise(const Node& node, const Shapes& shapes) {
+  if (node.op.integer("ceil_mode") != 0 || (node.op.is("STFT") && !node.op.has("onesided"))) return true;
+  if (node.op.is("Einsum")) {
+    const auto may_broadcast = [&](const std::string& input) {
+      return std::ranges::count(shapes.of(input).shape.value_or(Exprs()), Expr(1)) > 0;
+    };
+    return std::ranges::any_of(node.inputs, may_broadcast);
   }
-  return graph;
-}
-
-void declare_tensor(onnx::ValueInfoProto& value, const std::string& name, DType dtype,
-                    const std::optional<Exprs>& shape) {
-  value.set_name(tensor_name(name));
-  onnx::TypeProto::Tensor& type = *value.mutable_type()->mutable_tensor_type();
-  type.set_elem_type(static_cast<int>(dtype));
-  if (!shape) return;
-  type.mutable_shape();
-  for (const Expr& length : *shape) {
-    onnx::TensorShapeProto::Dimension& dim = *type.mutable_shape()->add_dim();
-    if (const auto fixed = length.constant()) {
-      dim.set_dim_value(*fixed);
-    } else if (const std::string text = length.text(); text.find('?') == std::string::npos) {
-      dim.set_dim_param(text);
-    }
-  }
+  if (!node.op.is("Resize") && !node.op.is("Upsample")) return false;
+  const auto is_inexact = [](const Element& scale) { return std::fmod(scale.scale, 1.0 / 256) != 0; };
+  const auto& scales = shapes.of(node.input(node.op.opset < 11 ? 1 : 2)).elements;
+  return scales && std::ranges::any_of(*scales, is_inexact);
 }
 
 class Exporter {
  public:
   Exporter(const Model& original, const Graph& graph)
-      : source_(original.proto()), graph_(graph), shapes_(infer_shapes(graph)) {}
+      : source_(original.proto()), graph_(graph), shapes_(infer_shapes(graph)) {
+    for (const std::string& input : graph.inputs) {
+      for (const Expr& length : shapes_.of(input).shape.value_or(Exprs())) input_lengths_.insert(length.text());
+    }
+  }
 
   std::shared_ptr<onnx::ModelProto> write(const ExportOptions& options) {
     auto model = std::make_shared<onnx::ModelProto>();
@@ -71,6 +53,59 @@ class Exporter {
   }
 
  private:
+  // Names stay unique across subgraphs, since a node that left one could otherwise clash with another's.
+  std::string tensor_name(std::string name) const {
+    if (name.find(kRenameMark) == std::string::npos) return name;
+    for (size_t at = name.find(kRenameMark); at != std::string::npos; at = name.find(kRenameMark, at))
+      name.replace(at, kRenameMark.size(), "__");
+    while (shapes_.tensors.contains(name)) name += '_';
+    return name;
+  }
+
+  onnx::GraphProto without_contents(const onnx::GraphProto& source) const {
+    onnx::GraphProto graph;
+    graph.set_name(source.name());
+    if (source.has_doc_string()) graph.set_doc_string(source.doc_string());
+    *graph.mutable_metadata_props() = source.metadata_props();
+    *graph.mutable_quantization_annotation() = source.quantization_annotation();
+    *graph.mutable_input() = source.input();
+    *graph.mutable_output() = source.output();
+    for (auto* values : {graph.mutable_input(), graph.mutable_output()}) {
+      for (onnx::ValueInfoProto& value : *values) value.set_name(tensor_name(value.name()));
+    }
+    return graph;
+  }
+
+  // ONNX Runtime reuses one tensor's memory for another if their dimensions' names agree. Two axes that are both called
+  // n may differ, so each n - 2 gets its own name. Plain n is the model's own promise, and fusions depend on it.
+  const std::string& dimension_name(const Expr& length) {
+    const auto [entry, is_new] = dimension_names_.try_emplace(length.hash());
+    std::string& name = entry->second;
+    if (!is_new) return name;
+    name = length.text();
+    if (name.find('?') != std::string::npos) return name = "";
+    if (const int earlier = input_lengths_.contains(name) ? 0 : namesakes_[name]++; earlier > 0)
+      name += " #" + std::to_string(earlier + 1);
+    return name;
+  }
+
+  void declare_tensor(onnx::ValueInfoProto& value, const std::string& name, DType dtype,
+                      const std::optional<Exprs>& shape) {
+    value.set_name(tensor_name(name));
+    onnx::TypeProto::Tensor& type = *value.mutable_type()->mutable_tensor_type();
+    type.set_elem_type(static_cast<int>(dtype));
+    if (!shape) return;
+    type.mutable_shape();
+    for (const Expr& length : *shape) {
+      onnx::TensorShapeProto::Dimension& dim = *type.mutable_shape()->add_dim();
+      if (const auto fixed = length.constant()) {
+        dim.set_dim_value(*fixed);
+      } else if (const std::string& text = dimension_name(length); !text.empty()) {
+        dim.set_dim_param(text);
+      }
+    }
+  }
+
   // Up to IR 3, an initializer must be listed as an input too.
   bool lists_initializers() const { return source_.ir_version() <= onnx::IR_VERSION_2017_11_3; }
 
@@ -192,18 +227,15 @@ class Exporter {
   }
 
   // The model's own may be stale. ONNX Runtime's fusions need shapes, and a custom operator's results need types.
-  void write_value_info(onnx::GraphProto& main) const {
-    // ONNX's inference counts one window more than ONNX Runtime makes, and its checker would then reject ours.
+  void write_value_info(onnx::GraphProto& main) {
     const bool with_shapes =
-        std::ranges::none_of(graph_.nodes(), [](const Node& node) { return node.op.integer("ceil_mode") != 0; });
+        std::ranges::none_of(graph_.nodes(), [&](const Node& node) { return is_inferred_otherwise(node, shapes_); });
     for (const Node& node : graph_.nodes()) {
       if (node.parent && node.op.domain.empty()) continue;
       onnx::GraphProto& proto = node.parent ? *graphs_.at(scope_of(node)) : main;
       for (const std::string& output : node.outputs) {
         const Inferred& value = shapes_.of(output);
-        if (value.kind != ValueKind::Tensor || value.is_optional || value.dtype == DType::Undefined ||
-            graph_.is_output(output))
-          continue;
+        if (!value.is_plain_tensor() || value.dtype == DType::Undefined || graph_.is_output(output)) continue;
         declare_tensor(*proto.add_value_info(), output, value.dtype,
                        with_shapes && !node.parent && !node.has_subgraphs() ? value.shape : std::nullopt);
       }
@@ -233,6 +265,9 @@ class Exporter {
   const onnx::ModelProto& source_;
   const Graph& graph_;
   Shapes shapes_;
+  std::set<std::string> input_lengths_;
+  std::unordered_map<uint64_t, std::string> dimension_names_;
+  std::unordered_map<std::string, int> namesakes_;
   std::map<Nesting, onnx::GraphProto*> graphs_;
   std::vector<std::string> constants_;  // In the order of first use.
   std::unordered_map<std::string, Nesting> homes_;

@@ -228,7 +228,6 @@ double Expr::least() const {
 double Expr::most() const {
   return is_known_ ? static_cast<double>(constant_) + (sum_ ? sum_->bounds.most : 0) : INFINITY;
 }
-bool Expr::may_be_zero() const { return least() < 1 && (!sum_ || sum_->may_be_zero); }
 uint64_t Expr::hash() const { return mix_hash(sum_ ? sum_->hash : 0, constant_); }
 
 void Expr::list_positive_symbols(std::set<uint64_t>& hashes) const {

@@ -18,6 +18,12 @@ const std::string& name_at(const std::vector<std::string>& names, size_t index) 
 const std::string& Node::input(size_t index) const { return name_at(inputs, index); }
 const std::string& Node::output(size_t index) const { return name_at(outputs, index); }
 
+void Graph::reserve(size_t nodes) {
+  nodes_.reserve(nodes);
+  producers_.reserve(nodes);
+  uses_.reserve(nodes);
+}
+
 NodeId Graph::add(Node node) {
   const NodeId id = nodes_.size();
   for (size_t i = 0; i < node.inputs.size(); ++i) {

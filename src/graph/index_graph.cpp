@@ -45,6 +45,7 @@ class Indexer {
       : model_(model), folder_(std::make_shared<const std::filesystem::path>(data_folder)) {
     for (const auto& opset : model->opset_import())
       graph_.opsets[canonical(opset.domain())] = static_cast<int>(opset.version());
+    graph_.reserve(model->graph().node_size());
     add_graph(model->graph(), std::nullopt, 0);
     for (const auto& input : model->graph().input()) {
       Value& value = graph_.values[input.name()];

@@ -45,13 +45,19 @@ void apply_edits(const Model::Edits& edits, onnx::GraphProto& graph, NodeId& nex
 }  // namespace
 
 Model::Model(std::shared_ptr<const onnx::ModelProto> proto, fs::path folder)
-    : proto_(std::move(proto)), folder_(std::move(folder)), graph_(index_graph(proto_, folder_)) {}
+    : proto_(std::move(proto)), folder_(std::move(folder)) {}
+
+const Graph& Model::graph() const {
+  if (!graph_) graph_ = std::make_shared<const Graph>(index_graph(proto_, folder_));
+  return *graph_;
+}
 
 Model Model::prepare(std::shared_ptr<onnx::ModelProto> proto, const fs::path& file) {
   check_and_arrange(*proto);
   DataFiles data = locate_data(*proto, file);
   Model model(std::move(proto), std::move(data.folder));
   model.loaded_from_ = std::move(data.files);
+  model.graph();  // So that all its copies share one.
   return model;
 }
 

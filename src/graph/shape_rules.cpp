@@ -83,7 +83,7 @@ Expr scaled_length(const Expr& length, double scale) {
     const double scaled = std::floor(static_cast<float>(*fixed) * static_cast<float>(scale));
     return std::abs(scaled) < 1e18 ? Expr(static_cast<int64_t>(scaled)) : Expr::unknown();
   }
-  // A multiple of 1/256 has so few digits that the product is exact for any real length.
+  // Scales such as 2, 1.5 and 1/4 have so few digits that float32 multiplies a length by them exactly.
   constexpr int64_t kDenominator = 256;
   const double numerator = scale * kDenominator;
   if (numerator != std::floor(numerator) || std::abs(scale) > kDenominator) return Expr::unknown();

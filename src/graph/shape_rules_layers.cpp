@@ -1,5 +1,6 @@
 // Network layers, and the fused operators of ONNX Runtime, which ONNX's own inference does not know.
 #include <algorithm>
+#include <ranges>
 
 #include "shape_rules.hpp"
 
@@ -25,16 +26,21 @@ Expr window_count(const Operation& op, const Expr& length, const Expr& kernel, s
       return reach.least() >= static_cast<double>(stride) ? length * stride : Expr::unknown();
     return (length - 1) * stride + op.integers("output_padding", Shape(axes, 0)).at(axis) + reach - padding;
   }
-  if (auto_pad.starts_with("SAME")) return ceil_div(length, stride);
+  // ONNX Runtime's pooling departs from the standard where it pads a dilated window, or one that does not fit.
+  const bool is_pooling = op.type.ends_with("Pool");
+  if (auto_pad.starts_with("SAME")) return is_pooling && reach != kernel ? Expr::unknown() : ceil_div(length, stride);
+  if (is_pooling && (length + padding - reach).most() < 0) return Expr::unknown();
   if (op.integer("ceil_mode") == 0) return floor_div(length + padding - reach, stride) + 1;
   // The last window must start inside the input.
   return min(ceil_div(length + padding - reach, stride) + 1, ceil_div(length + pads[axis], stride));
 }
 
-Exprs slide_window(const Inference& n, const Expr& channels, const Exprs& kernel) {
-  Exprs shape{n.shape().at(0), channels};
+Exprs slide_window(const Inference& n, const Expr& channels, const Exprs& kernel, bool channels_last = false) {
+  Exprs shape{n.shape().at(0)};
   for (size_t axis = 0; axis < kernel.size(); ++axis)
-    shape.push_back(window_count(n.op, n.shape().at(axis + 2), kernel[axis], axis, kernel.size()));
+    shape.push_back(
+        window_count(n.op, n.shape().at(axis + (channels_last ? 1 : 2)), kernel[axis], axis, kernel.size()));
+  shape.insert(channels_last ? shape.end() : shape.begin() + 1, channels);
   return shape;
 }
 
@@ -43,8 +49,8 @@ void convolution(Inference& n) {
   if (n.op.type == "QLinearConv") n.out().dtype = n.in(7).dtype;
   const Exprs& weights = n.shape(n.op.type == "QLinearConv" ? 3 : 1);
   const Expr channels = n.op.type == "ConvTranspose" ? weights.at(1) * n.op.integer("group", 1) : weights.at(0);
-  if (weights.size() < 3 || n.op.integer("channels_last") != 0) return;
-  n.out().shape = slide_window(n, channels, {weights.begin() + 2, weights.end()});
+  if (weights.size() < 3) return;
+  n.out().shape = slide_window(n, channels, {weights.begin() + 2, weights.end()}, n.op.integer("channels_last") != 0);
 }
 
 void pooling(Inference& n) {
@@ -93,6 +99,37 @@ void matrix_product(Inference& n) {
   n.out().shape = std::move(shape);
 }
 
+// ONNX's own inference does not broadcast here. The ellipsis counts as the label '.'.
+void einstein_sum(Inference& n) {
+  std::string equation = n.op.text("equation", "");
+  std::erase(equation, ' ');
+  equation.erase(std::ranges::unique(equation, [](char a, char b) { return a == '.' && b == '.'; }).begin(),
+                 equation.end());
+  const size_t arrow = equation.find("->");
+  const std::string operands = equation.substr(0, arrow);
+  std::map<char, Exprs> lengths;
+  size_t input = 0;
+  for (const auto term : std::views::split(operands, ',')) {
+    const Exprs& shape = n.shape(input++);
+    auto axis = shape.begin();
+    for (const char label : term) {
+      const int64_t count = label == '.' ? std::ssize(shape) + 1 - std::ssize(term) : 1;
+      if (count < 0 || count > shape.end() - axis) throw NotInferable();
+      lengths[label] = broadcast_shapes(lengths[label], {axis, axis + count});
+      axis += count;
+    }
+  }
+  std::string result = arrow == std::string::npos ? "" : equation.substr(arrow + 2);
+  for (const char label : lengths | std::views::keys) {
+    if (arrow != std::string::npos || (label != '.' && std::ranges::count(operands, label) > 1)) continue;
+    if (label >= 'A' && label <= 'Z') throw NotInferable();  // Runtimes differ in where capitals sort.
+    result += label;
+  }
+  Exprs shape;
+  for (const char label : result) shape.insert(shape.end(), lengths[label].begin(), lengths[label].end());
+  n.out().shape = std::move(shape);
+}
+
 void top_k(Inference& n) {
   n.out(1).dtype = DType::Int64;
   Exprs shape = n.shape();
@@ -112,7 +149,9 @@ void normalization(Inference& n) {
     n.out(i).dtype = n.op.is("BatchNormalization") ? n.in(3).dtype : DType::Float;
   if (n.op.type.starts_with("Skip") && n.outputs.size() > 3)
     n.out(3) = {.dtype = n.in(0).dtype, .shape = n.in(0).shape};
-  if (n.op.is("RMSNormalization")) n.out().dtype = n.in(1).dtype;
+  // These take the scale's type. From opset 17 on, LayerNormalization has only one.
+  if (n.op.is("RMSNormalization") || n.op.is("SimplifiedLayerNormalization") || n.op.is("LayerNormalization"))
+    n.out().dtype = n.in(1).dtype;
   same_shape(n);
 }
 
@@ -180,12 +219,13 @@ void add_layer_rules(Rules& rules) {
   add(normalization,
       {"BatchNormalization", "InstanceNormalization", "GroupNormalization", "LayerNormalization", "RMSNormalization",
        "SimplifiedLayerNormalization", "ms.SkipLayerNormalization", "ms.SkipSimplifiedLayerNormalization"});
-  add(convolution, {"Conv", "ConvTranspose", "ConvInteger", "QLinearConv", "ms.FusedConv"});
+  add(convolution, {"Conv", "ConvTranspose", "ConvInteger", "QLinearConv", "ms.QLinearConv", "ms.FusedConv"});
   add(pooling, {"MaxPool", "AveragePool", "LpPool"});
   add(resize, {"Resize", "Upsample"});
   add(matrix_product, {"MatMul", "Gemm", "MatMulInteger", "ms.FusedMatMul", "ms.FusedGemm", "ms.MatMulIntegerToFloat",
                        "ms.DynamicQuantizeMatMul"});
   rules.insert({{"TopK", top_k},
+                {"Einsum", einstein_sum},
                 {"STFT", short_time_transform},
                 {"ms.EmbedLayerNormalization", embed_layer_norm},
                 {"ms.Attention", fused_attention},

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "ortdiag/graph/traits.hpp"
 #include "shape_rules.hpp"
 
 namespace ortdiag::graph {
@@ -80,16 +81,20 @@ void unsqueeze(Inference& n) {
 }
 
 void transpose(Inference& n) {
-  Shape order(n.shape().size());
-  std::iota(order.rbegin(), order.rend(), 0);
   Exprs shape;
   Shape strides;
-  for (const int64_t axis : n.op.integers("perm", order)) {
+  for (const int64_t axis : transpose_order(n.op, n.shape().size())) {
     shape.push_back(n.shape().at(axis));
     if (n.in(0).elements) strides.push_back(dense_strides(required(n.in(0).fixed_shape())).at(axis));
   }
   n.out().elements = pick_elements(n.in(0), shape, strides);
   n.out().shape = std::move(shape);
+}
+
+// With `split`, the standard ignores `keepdims` and ONNX Runtime does not.
+void split_to_sequence(Inference& n) {
+  infer_with_onnx(n);
+  if (n.has(1) && n.op.integer("keepdims", 1) == 0) n.out().shape.reset();
 }
 
 void concat(Inference& n) {
@@ -262,6 +267,7 @@ void add_layout_rules(Rules& rules) {
                 {"Gather", gather},
                 {"Slice", slice},
                 {"Split", split},
+                {"SplitToSequence", split_to_sequence},
                 {"Expand", expand},
                 {"Tile", tile},
                 {"Pad", pad},

@@ -91,6 +91,13 @@ class Inferrer {
     }
   }
 
+  // A cache may be cast or unstacked on its way to the Concat that extends it.
+  void note_appending(const Inference& n) {
+    if (!n.op.is("Concat") || n.inputs.size() != 2 || !n.in(0).shape) return;
+    const Expr& length = n.shape().at(resolve_axis(n.op.integer("axis"), n.shape().size()));
+    if (possible_cache_lengths_.contains(length.hash())) length.list_positive_symbols(tested_);
+  }
+
   bool is_appended_to(const std::string& input, int64_t axis, int64_t rank) const {
     return std::ranges::any_of(graph_.uses(input), [&](const Use& use) {
       const Operation& op = graph_.node(use.node).op;
@@ -110,6 +117,7 @@ class Inferrer {
               ? *dim.length
               : Expr::symbol(symbol_id(name, axis), dim.symbol.empty() ? fmt::format("{}[{}]", name, axis) : dim.symbol,
                              is_tested(name, axis) || is_appended_to(name, axis, std::ssize(*value.shape))));
+      if (axis > 0 && is_floating(value.dtype)) possible_cache_lengths_.insert(shape.back().hash());
     }
   }
 
@@ -147,12 +155,14 @@ class Inferrer {
     for (NodeId id = begin; id < end; id = graph_.end_of(id)) {
       const Node& node = graph_.node(id);
       Inference inference{node, node.op};
+      inference.inputs.reserve(node.inputs.size());
       for (const std::string& input : node.inputs) inference.inputs.push_back(&shapes_.of(input));
       inference.outputs.resize(node.outputs.size(),
                                {.dtype = node.has_subgraphs() ? DType::Undefined : shapes_.of(node.input(0)).dtype});
       try {
         node.has_subgraphs() ? infer_control_flow(id, inference) : rule_for(node.op)(inference);
         note_tests(inference);
+        note_appending(inference);
       } catch (const std::bad_alloc&) {
         throw;
       } catch (const std::exception&) {
@@ -174,9 +184,8 @@ class Inferrer {
     const Expr condition = n.in(0).integers().value_or(Exprs{Expr::unknown()}).at(0);
     for (size_t i = 0; i < n.outputs.size(); ++i) {
       const auto result = [&](size_t branch) { return shapes_.of(n.node.subgraphs.at(branch).outputs.at(i)); };
-      const size_t then = n.node.subgraphs[0].attribute == "then_branch" ? 0 : 1;
-      n.out(i) = result(condition == 0 ? 1 - then : then);
-      if (!condition.constant()) widen(n.out(i), result(1 - then));
+      n.out(i) = result(n.node.branch_for(condition != 0));
+      if (!condition.constant()) widen(n.out(i), result(n.node.branch_for(false)));
     }
   }
 
@@ -228,10 +237,15 @@ class Inferrer {
 
   void infer_loop(NodeId id, Inference& n) {
     const Subgraph& body = n.node.subgraphs[0];
-    define(body.inputs.at(0), {.dtype = DType::Int64, .shape = n.has(0) ? n.in(0).shape : Exprs()});
+    // ONNX Runtime makes each a scalar or a vector of one as the body declares it, whatever the Loop was given.
+    const auto shape_of_input = [&](size_t i) -> std::optional<Exprs> {
+      if (const Value* declared = graph_.value(body.inputs.at(i)); declared && declared->shape)
+        return Exprs(declared->shape->size(), 1);
+      return n.has(i) ? n.in(i).shape : Exprs();
+    };
+    define(body.inputs.at(0), {.dtype = DType::Int64, .shape = shape_of_input(0)});
     // The body runs only while its condition holds.
-    define(body.inputs.at(1),
-           {.dtype = DType::Bool, .shape = n.has(1) ? n.in(1).shape : Exprs(), .elements = to_elements(Exprs{1})});
+    define(body.inputs.at(1), {.dtype = DType::Bool, .shape = shape_of_input(1), .elements = to_elements(Exprs{1})});
     const size_t carried = std::max<size_t>(n.inputs.size(), 2) - 2;
     infer_body(id, n, carried, 2, 1);
     TripCount& trips = shapes_.trip_counts[id] = {};
@@ -261,7 +275,8 @@ class Inferrer {
   }
 
   const Graph& graph_;
-  std::set<uint64_t>& tested_;  // The symbols that the model compares, by hash.
+  std::set<uint64_t>& tested_;  // The symbols that the model compares or appends to, by hash.
+  std::set<uint64_t> possible_cache_lengths_;
   Shapes shapes_;
   int loop_depth_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "ortdiag/graph/traits.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "proto.hpp"
 
@@ -11,10 +12,22 @@ bool draws_random_numbers(const Operation& op) {
          (op.type.starts_with("Random") || op.type == "Bernoulli" || op.type == "Multinomial" || op.type == "Dropout");
 }
 
+bool is_quantized(const Operation& op) {
+  return op.type.starts_with("QLinear") || op.type == "QGemm" || op.type == "QAttention" ||
+         op.type.find("uantizeL") != std::string::npos || op.type.starts_with("DynamicQuantize") ||
+         op.type.find("Integer") != std::string::npos;
+}
+
 bool is_described_whole(const Node& node) {
   return !node.source || std::ranges::all_of(node.source->attribute(), [&](const onnx::AttributeProto& attribute) {
     return node.op.has(attribute.name()) || attribute.has_g() || to_attribute(attribute);
   });
+}
+
+Shape transpose_order(const Operation& op, size_t rank) {
+  Shape reversed(rank);
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  return op.integers("perm", reversed);
 }
 
 Value value_holding(std::shared_ptr<const Constant> constant) {

@@ -9,19 +9,27 @@ namespace {
 
 class NameSource {
  public:
-  std::string claim(const std::string& wanted) {
-    const auto [entry, is_first] = claims_.try_emplace(wanted, 0);
+  void reserve(size_t names) { claims_.reserve(names); }
+
+  std::string claim(const std::string& wanted, const onnx::GraphProto* scope = nullptr) {
+    const auto [entry, is_first] = claims_.try_emplace(wanted, Claim{scope});
+    // An input and its default value share their name.
+    if (is_first || (scope && entry->second.scope == scope)) return wanted;
     // Inlining functions names a model for a second time, so a marked name may be taken too.
-    return is_first ? wanted : claim(wanted + std::string(kRenameMark) + std::to_string(++entry->second));
+    return claim(wanted + std::string(kRenameMark) + std::to_string(++entry->second.repeats));
   }
 
  private:
-  std::unordered_map<std::string, int> claims_;
+  struct Claim {
+    const onnx::GraphProto* scope;
+    int repeats = 0;
+  };
+  std::unordered_map<std::string, Claim> claims_;
 };
 
 struct Renaming {
   const Renaming* outer;
-  std::unordered_map<std::string, std::string> names;
+  std::unordered_map<std::string, std::string> names;  // Only those that change.
 
   void apply(std::string& name) const {
     if (const auto found = names.find(name); found != names.end()) {
@@ -35,7 +43,8 @@ struct Renaming {
 void rename(onnx::GraphProto& graph, const Renaming* outer, NameSource& tensors, NameSource& nodes) {
   Renaming scope{outer, {}};
   const auto define = [&](const std::string& name) {
-    if (!name.empty() && !scope.names.contains(name)) scope.names[name] = tensors.claim(name);
+    if (name.empty() || scope.names.contains(name)) return;
+    if (std::string unique = tensors.claim(name, &graph); unique != name) scope.names[name] = std::move(unique);
   };
   for (const auto& input : graph.input()) define(input.name());
   for (const auto& initializer : graph.initializer()) define(initializer.name());
@@ -67,6 +76,8 @@ void rename(onnx::GraphProto& graph, const Renaming* outer, NameSource& tensors,
 void make_names_unique(onnx::GraphProto& graph) {
   NameSource tensors;
   NameSource nodes;
+  tensors.reserve(graph.node_size() + graph.initializer_size());
+  nodes.reserve(graph.node_size());
   rename(graph, nullptr, tensors, nodes);
 }
 

@@ -16,6 +16,8 @@ struct Scope {
 
 Scope scope_of(const Node& node) { return {node.parent, node.branch}; }
 
+bool is_made_identity(const Node& node) { return node.op.is("Identity") && !node.source; }
+
 class Rebuilder {
  public:
   Rebuilder(const Graph& old, std::span<const Patch* const> patches) : old_(old), patch_at_(old.nodes().size()) {
@@ -33,6 +35,7 @@ class Rebuilder {
     graph.opsets[""] = opset;
     const std::vector<bool> live = find_live();
     keep_values(graph);
+    graph.reserve(nodes_.size());
 
     std::vector<NodeId> new_id(nodes_.size());
     for (NodeId id = 0; id < nodes_.size(); ++id) {
@@ -68,6 +71,8 @@ class Rebuilder {
 
   // Those that patches made. One that feeds an output gives its name to its source instead.
   void bypass_identities() {
+    bypassed_.resize(nodes_.size());
+    if (std::ranges::none_of(nodes_, is_made_identity)) return;
     std::unordered_set<std::string> outputs(old_.outputs.begin(), old_.outputs.end());
     std::unordered_map<std::string_view, Scope> made_in;
     for (const Node& node : nodes_) {
@@ -78,10 +83,9 @@ class Rebuilder {
     const auto resolve = [&](std::string& name) {
       for (auto found = renamed.find(name); found != renamed.end(); found = renamed.find(name)) name = found->second;
     };
-    bypassed_.resize(nodes_.size());
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       const Node& node = nodes_[id];
-      if (node.op.is("Identity") && !node.source) {
+      if (is_made_identity(node)) {
         std::string source = node.input(0);
         resolve(source);
         const auto made = made_in.find(source);
@@ -101,6 +105,7 @@ class Rebuilder {
 
   // Walking backwards meets a subgraph's nodes before their parent, whose fate is settled by then.
   std::vector<bool> find_live() {
+    needed_.reserve(nodes_.size());
     needed_.insert(old_.outputs.begin(), old_.outputs.end());
     std::vector<bool> live(nodes_.size());
     std::vector<bool> settled = bypassed_;

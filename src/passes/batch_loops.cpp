@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ortdiag/graph/traits.hpp"
 #include "pass.hpp"
 
 namespace ortdiag::passes {
@@ -135,13 +136,14 @@ class LoopBatcher {
     }
     const auto in_front = [](Shape values) { return values.insert(values.begin(), 0), values; };
     if (op.is("Transpose")) {
-      Shape reversed(c_.shape(node.input(0))->size());
-      std::iota(reversed.rbegin(), reversed.rend(), 0);
-      whole.op.attributes["perm"] = in_front(shifted(op.integers("perm", reversed)));
+      whole.op.attributes["perm"] = in_front(shifted(graph::transpose_order(op, c_.shape(node.input(0))->size())));
       return true;
     }
-    if (const auto target =
-            op.is("Reshape") && op.integer("allowzero") == 0 ? c_.list(node, "shape", 1) : std::nullopt) {
+    if (auto target = op.is("Reshape") && op.integer("allowzero") == 0 ? c_.list(node, "shape", 1) : std::nullopt) {
+      // Beside an empty batch, -1 could be anything.
+      const std::optional<Shape> sample = c_.shapes.of(node.output()).fixed_shape();
+      if (sample && element_count(*sample) > 0) target = sample;
+      if (std::ranges::count(*target, -1) > 0 && trips_.may_be_zero()) return false;
       whole.inputs[1] = patch_.integers(in_front(*target));
       return true;
     }

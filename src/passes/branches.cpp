@@ -6,7 +6,7 @@ namespace ortdiag::passes {
 Rewrite inline_known_branch(const Context& c, const Node& node) {
   const std::optional<double> condition = node.op.is("If") ? c.number(node.input(0)) : std::nullopt;
   if (!condition || node.subgraphs.size() != 2) return NoMatch{};
-  const size_t taken = (node.subgraphs[0].attribute == "then_branch") == (*condition != 0) ? 0 : 1;
+  const size_t taken = node.branch_for(*condition != 0);
   Patch patch = c.patch(node);
   for (const NodeId id : nodes_of(c.graph, c.id_of(node), taken)) patch.hoist(id);
   return patch.gives(node.subgraphs[taken].outputs);

@@ -38,6 +38,12 @@ class Folder {
     return found == folded_.end() ? c_.graph.constant(tensor) : found->second;
   }
 
+  // Old exporters write arange(n) as NonZero of ones.
+  double most_elements(const Node& node, const Exprs& shape) const {
+    if (!node.op.is("NonZero")) return graph::product(shape).most();
+    return shape.at(0).most() * static_cast<double>(find(node.input(0))->count());
+  }
+
   bool is_worth_folding(const Node& node) const {
     double freed = 0;
     for (const std::string& input : node.inputs) {
@@ -53,10 +59,8 @@ class Folder {
     for (const std::string& output : node.outputs) {
       if (output.empty()) continue;
       const graph::Inferred& value = c_.shapes.of(output);
-      if (value.kind != graph::ValueKind::Tensor || value.is_optional || !has_element_access(value.dtype) ||
-          !value.shape)
-        return false;
-      made += graph::product(*value.shape).most() * bits(value.dtype) / 8;
+      if (!value.is_plain_tensor() || !has_element_access(value.dtype) || !value.shape) return false;
+      made += most_elements(node, *value.shape) * bits(value.dtype) / 8;
     }
     return made <= freed + kMostGrowth && !node.op.is("Identity");
   }

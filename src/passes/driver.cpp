@@ -41,8 +41,8 @@ constexpr std::array kPasses{
     Pass{{"host-scalars", "Hands a length to the GPU as a kernel's argument, not by a copy."},
          pass_scalars_as_arguments},
 };
-// The passes from this one on add nodes, so they wait until those before have nothing left to remove, and must then
-// improve the placement.
+// The passes from this one on wait until those before have nothing left to remove. Those after it add nodes, so each
+// of their changes must improve the placement.
 constexpr std::string_view kFirstLatePass = "opset";
 
 // Each sweep shortens a chain of dependent changes by one link; real models need fewer than 50.
@@ -51,8 +51,11 @@ constexpr size_t kMostSteps = 1000;
 constexpr size_t kSearchBudget = 500'000;
 
 struct State {
-  State(graph::Graph given, const Options& options)
-      : graph(std::move(given)),
+  State(graph::Graph&& made, const Options& options) : State(nullptr, std::move(made), options) {}
+  // The first state only borrows its graph.
+  State(const graph::Graph* borrowed, graph::Graph made, const Options& options)
+      : own(std::move(made)),
+        graph(borrowed ? *borrowed : own),
         shapes(graph::infer_shapes(graph)),
         placed(placement::predict(graph, shapes, *options.release)),
         context{{graph, shapes}, placed, options},
@@ -77,7 +80,8 @@ struct State {
            std::tuple(before.placed.copies.size(), before.costly_nodes, before.placed.cpu_nodes.size());
   }
 
-  graph::Graph graph;
+  graph::Graph own;
+  const graph::Graph& graph;
   graph::Shapes shapes;
   placement::Prediction placed;
   Context context;
@@ -142,14 +146,15 @@ std::vector<std::string> replaced_nodes(const graph::Graph& graph, std::span<con
 
 class Driver {
  public:
-  Driver(graph::Graph graph, const Options& options)
-      : options_(options), state_(std::make_unique<State>(std::move(graph), options)) {}
+  Driver(const graph::Graph& graph, const Options& options)
+      : options_(options), state_(std::make_unique<State>(&graph, graph::Graph(), options)) {}
 
   Result run() && {
     // Older opsets broadcast by other rules, and ONNX Runtime does not promise to run them.
     constexpr int kOldestOpset = 7;
     const auto applies = [&](const Pass& pass) { return sweep(pass); };
-    for (bool changed = state_->context.opset() >= kOldestOpset; changed;) {
+    placement::Prediction placed_before = state_->placed;
+    for (bool changed = state_->graph.opsets.contains("") && state_->context.opset() >= kOldestOpset; changed;) {
       refusals_.clear();
       changed =
           std::count_if(kPasses.begin(), first_late_, applies) > 0 || std::any_of(first_late_, kPasses.end(), applies);
@@ -160,7 +165,9 @@ class Driver {
         changed = true;
       }
     }
-    return {std::move(state_->graph), std::move(steps_), std::move(refusals_)};
+    if (steps_.empty()) state_->own = state_->graph;
+    return {std::move(state_->own), std::move(steps_), std::move(refusals_), std::move(placed_before),
+            std::move(state_->placed)};
   }
 
  private:
@@ -189,6 +196,7 @@ class Driver {
     if (!screening.after) return false;
     steps_.push_back(all.opset ? Step{name, 1, all.helped}
                                : Step{name, std::ssize(screening.accepted), replaced_nodes(graph, screening.accepted)});
+    steps_.back().added_nodes = std::ssize(screening.after->graph.nodes()) - std::ssize(graph.nodes());
     state_ = std::move(screening.after);
     return true;
   }
@@ -218,9 +226,6 @@ std::set<std::string, std::less<>> default_passes() {
   return names;
 }
 
-Result rewrite(graph::Graph graph, const Options& options) {
-  if (!graph.opsets.contains("")) return {std::move(graph)};
-  return Driver(std::move(graph), options).run();
-}
+Result rewrite(const graph::Graph& graph, const Options& options) { return Driver(graph, options).run(); }
 
 }  // namespace ortdiag::passes

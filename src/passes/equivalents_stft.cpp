@@ -34,6 +34,7 @@ Rewrite convolve_for_stft(const Context& c, const Node& node) {
     return Declined{"only a real signal is turned into a Conv"};
   if (hop <= 0 || frame <= 0 || (!node.input(2).empty() && (!window || window->shape != Shape{frame})))
     return Declined{"its window, length or step is not constant"};
+  if (c.dtype(node.input(0)) == DType::Double) return Declined{"the CPU provider could not load a Conv in float64"};
   if (frame > kLongestFrame) return Declined{"its frames are too long for a Conv to pay"};
   if (feeds_phase(c, node, 4))
     return Declined{"the model takes its phase, which a different rounding would turn by a full circle"};

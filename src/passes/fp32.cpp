@@ -17,9 +17,7 @@ Rewrite narrow_doubles(const Context& c, const Node& node) {
     if (!widening || c.dtype(node.output()) != DType::Float) return NoMatch{};
     return patch.gives(patch.cast(widening->input(0), DType::Float));
   }
-  const auto is_plain = [&](const std::string& tensor) {
-    return c.shapes.of(tensor).kind == graph::ValueKind::Tensor && !c.shapes.of(tensor).is_optional;
-  };
+  const auto is_plain = [&](const std::string& tensor) { return c.shapes.of(tensor).is_plain_tensor(); };
   if (!std::ranges::all_of(node.inputs, is_plain) || !std::ranges::all_of(node.outputs, is_plain)) return NoMatch{};
   if (node.op.is("CastLike") || node.op.is("BitCast") || node.op.has("dtype") || node.op.has("output_datatype"))
     return NoMatch{};

@@ -1,6 +1,7 @@
 // GroupNorm, however it was spelled, in the form that the user picked.
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "ortdiag/graph/patterns.hpp"
 #include "pass.hpp"
@@ -99,9 +100,20 @@ std::string contrib(Patch& patch, const GroupNorm& norm, const std::string& x, s
   return patch.transpose(y, to_first);
 }
 
+std::string standard(Patch& patch, const GroupNorm& norm, const std::string& x, DType dtype) {
+  const Shape channels{std::ssize(norm.gamma)};
+  return patch.add("GroupNormalization",
+                   {x, patch.constant(dtype, channels, norm.gamma), patch.constant(dtype, channels, norm.beta)},
+                   {{"num_groups", norm.groups}, {"epsilon", norm.epsilon}});
+}
+
 void fuse(const Context& c, const GroupNorm& norm, Proposals& proposals) {
   const Node& last = c.graph.node(norm.nodes.back());
-  const DType dtype = c.dtype(last.output());
+  const DType result = c.dtype(last.output());
+  // A narrowing Cast stays after the statistics.
+  const DType dtype = holds_every_value(result, c.dtype(norm.input)) ? result : c.dtype(norm.input);
+  if (dtype == DType::Double)
+    return proposals.add(c, last, Declined{"in float64, the CPU provider could not load the result"});
   const Exprs& shape = *c.shape(norm.input);
   GroupNormForm form = c.options.group_norm;
   if (const char* limit = form == GroupNormForm::Contrib ? contrib_limit(norm, dtype, shape) : nullptr) {
@@ -112,40 +124,37 @@ void fuse(const Context& c, const GroupNorm& norm, Proposals& proposals) {
   if (form == GroupNormForm::Portable && is_portable_already(c, norm)) return;
   if (form == GroupNormForm::Standard && norm.nodes.size() == 1) return;
 
-  const Node* silu = form == GroupNormForm::Contrib ? following_silu(c, last) : nullptr;
+  const Node* silu = form == GroupNormForm::Contrib && dtype == result ? following_silu(c, last) : nullptr;
   Patch patch = c.patch(silu ? *silu : last);
   patch.absorbed = norm.nodes;
   const std::string x = patch.cast(norm.input, dtype);
-  if (form == GroupNormForm::Standard) {
-    const Shape channels{std::ssize(norm.gamma)};
-    const std::string y =
-        patch.add("GroupNormalization",
-                  {x, patch.constant(dtype, channels, norm.gamma), patch.constant(dtype, channels, norm.beta)},
-                  {{"num_groups", norm.groups}, {"epsilon", norm.epsilon}});
-    proposals.patches.push_back(patch.gives(y));
-    return;
+  std::string y;
+  switch (form) {
+    case GroupNormForm::Portable: y = portable(patch, norm, x, dtype, shape.size()); break;
+    case GroupNormForm::Contrib: y = contrib(patch, norm, x, shape.size(), silu != nullptr); break;
+    case GroupNormForm::Standard: y = standard(patch, norm, x, dtype); break;
   }
-  proposals.patches.push_back(patch.gives(form == GroupNormForm::Contrib
-                                              ? contrib(patch, norm, x, shape.size(), silu != nullptr)
-                                              : portable(patch, norm, x, dtype, shape.size())));
+  proposals.patches.push_back(patch.gives(dtype == result ? y : patch.cast(y, result)));
 }
 
 }  // namespace
 
 void fuse_group_norms(const Context& c, Proposals& proposals) {
+  bool may_move = c.options.group_norm == GroupNormForm::Standard && c.opset() < kStandardOpset;
   for (const Node& node : c.graph.nodes()) {
     if (!node.op.is("InstanceNormalization") && !node.op.is("GroupNormalization") && !node.op.is("ReduceMean"))
       continue;
     const std::optional<GroupNorm> norm = graph::match_group_norm(c.graph, c.shapes, c.id_of(node));
     if (!norm) continue;
     // Opset 18's GroupNormalization is deprecated, so the standard form first takes the model to 21.
-    if (c.options.group_norm == GroupNormForm::Standard && c.opset() < kStandardOpset &&
-        !node.op.is("GroupNormalization")) {
+    if (!node.op.is("GroupNormalization") && std::exchange(may_move, false)) {
       auto converted = convert_to_opset(c, kStandardOpset);
-      if (const auto* refusal = std::get_if<Declined>(&converted)) return proposals.add(c, node, *refusal);
-      proposals.patches = std::move(std::get<std::vector<Patch>>(converted));
-      proposals.opset = kStandardOpset;
-      return;
+      if (auto* patches = std::get_if<std::vector<Patch>>(&converted)) {
+        proposals.patches = std::move(*patches);
+        proposals.opset = kStandardOpset;
+        return;
+      }
+      proposals.add(c, node, std::get<Declined>(converted));
     }
     fuse(c, *norm, proposals);
   }

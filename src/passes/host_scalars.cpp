@@ -1,6 +1,7 @@
 // A length that GPU arithmetic needs is uploaded by a Memcpy node, which also rules out CUDA graphs. Range reads its
 // start on the host and writes it on the GPU, so a Range of one element does the same job as a kernel's argument.
 #include <algorithm>
+#include <cmath>
 
 #include "pass.hpp"
 
@@ -22,7 +23,7 @@ class Uploader {
     if (!shape || (!is_length && (!c_.on_cpu(node) || c_.obstacle(node))) || launches_left_ == 0) return std::nullopt;
     --launches_left_;
     const DType dtype = c_.dtype(tensor);
-    if ((dtype == DType::Int64 || dtype == DType::Int32) && element_count(*shape) == 1)
+    if (element_count(*shape) == 1 && (dtype == DType::Int32 || (dtype == DType::Int64 && is_from_lengths(tensor))))
       return uploaded_[tensor] = as_argument(tensor, *shape);
 
     const bool has_host_arguments = node.op.is("Unsqueeze") || node.op.is("Squeeze") || node.op.is("Reshape");
@@ -37,6 +38,19 @@ class Uploader {
   }
 
  private:
+  // Lengths and what is made of them are far below the Range's limit. A seed or a hash need not be.
+  bool is_from_lengths(const std::string& tensor, int steps = 8) const {
+    if (const auto number = c_.number(tensor)) return std::abs(*number) <= INT32_MAX;
+    const std::optional<NodeId> producer = c_.graph.producer(tensor);
+    if (!producer) return tensor.empty() || c_.graph.constant(tensor);
+    const Node& node = c_.graph.node(*producer);
+    if (node.op.is("Shape") || node.op.is("Size") || c_.dtype(tensor) == DType::Int32) return true;
+    const size_t operands = is_elementwise(node.op) || node.op.is("Concat") ? node.inputs.size() : 1;
+    return steps > 0 && !node.inputs.empty() &&
+           std::ranges::all_of(std::span(node.inputs).first(operands),
+                               [&](const std::string& input) { return is_from_lengths(input, steps - 1); });
+  }
+
   std::string as_argument(const std::string& tensor, const Shape& shape) {
     // One step from any start below the limit passes it. Unlike start + 1, a fixed limit needs no node on the CPU.
     constexpr int64_t kLimit = int64_t{1} << 61;

@@ -9,10 +9,12 @@ namespace {
 
 constexpr int kOldestTarget = 13;
 
-int64_t count_obstacles(const Context& c, const std::vector<Patch>& patches) {
+int64_t count_obstacles(const Context& c, const std::vector<Patch>& patches, int opset) {
   return std::ranges::count_if(patches, [&](const Patch& patch) {
-    const Node& node = std::get<Node>(patch.steps.back());
+    // What a node gains around it only reshapes.
+    const Node& node = patch.steps.size() == 1 ? std::get<Node>(patch.steps[0]) : c.graph.node(patch.anchor);
     TypedOperation typed = c.shapes.typed(node);
+    typed.opset = opset;
     for (const auto& [name, constant] : patch.constants) {
       for (size_t i = 0; i < node.inputs.size(); ++i)
         typed.inputs[i] = node.inputs[i] == name ? constant->dtype() : typed.inputs[i];
@@ -85,7 +87,7 @@ void move_opset(const Context& c, Proposals& proposals) {
         for (const Stuck& each : cured) proposals.add(c, *each.node, std::get<Declined>(converted));
       }
     } else if (const int64_t obstacles =
-                   count_obstacles(c, *patches) - std::ranges::count_if(cured, &Stuck::is_in_body);
+                   count_obstacles(c, *patches, opset) - std::ranges::count_if(cured, &Stuck::is_in_body);
                obstacles < fewest || must_move) {
       must_move = false;
       fewest = obstacles;

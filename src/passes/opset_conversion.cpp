@@ -58,6 +58,8 @@ class Converter {
   }
 
   std::optional<Patch> convert() {
+    if (node_.op.is("Upsample") || (node_.op.is("Resize") && crosses(11))) return restate_old_resize();
+    if (spans_later_axes()) return restate_old_softmax();
     const std::optional<graph::Signature> from = graph::find_signature(node_.op);
     const std::optional<graph::Signature> to = graph::find_signature(edited_.op);
     // ONNX Runtime keeps a few operators of its own in the standard's domain.
@@ -89,6 +91,41 @@ class Converter {
  private:
   bool crosses(int opset) const { return (node_.op.opset >= opset) != (edited_.op.opset >= opset); }
   bool lowers_past(int opset) const { return node_.op.opset >= opset && edited_.op.opset < opset; }
+
+  // These have no choice of coordinates. They round down to enlarge, and up to shrink.
+  std::optional<Patch> restate_old_resize() {
+    const auto* listed = node_.op.find<std::vector<float>>("scales");
+    const std::string scales =
+        listed ? patch_.constant(DType::Float, {std::ssize(*listed)}, {listed->begin(), listed->end()})
+               : node_.input(1);
+    const std::string mode = node_.op.text("mode", "nearest");
+    edited_.op.type = "Resize";
+    edited_.op.attributes = {
+        {"mode", mode}, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}};
+    edited_.inputs = {node_.input(0), "", scales};
+    if (node_.op.is("Resize") && mode == "nearest") {
+      const Tensor* fixed = c_.constant(scales);
+      if (!fixed || fixed->data.empty()) return std::nullopt;
+      const auto [least, most] = std::ranges::minmax(numbers(fixed->view()));
+      if (least < 1 && most > 1) return std::nullopt;
+      if (least < 1) edited_.op.attributes["nearest_mode"] = "ceil";
+    }
+    return patch_.becomes(edited_);
+  }
+
+  // Before opset 13, these work on all the axes from `axis` on.
+  bool spans_later_axes() const {
+    const Operation& op = node_.op;
+    if ((!op.is("Softmax") && !op.is("LogSoftmax") && !op.is("Hardmax")) || !crosses(13)) return false;
+    const int64_t axis = op.integer("axis", 1);
+    return axis != -1 && axis != std::ssize(c_.shape(node_.input(0)).value_or(Exprs())) - 1;
+  }
+
+  Patch restate_old_softmax() {
+    const std::string rows = patch_.add("Flatten", {node_.input(0)}, {{"axis", node_.op.integer("axis", 1)}});
+    const std::string result = patch_.add(node_.op.type, {rows});
+    return patch_.gives(patch_.add("Reshape", {result, patch_.add("Shape", {node_.input(0)})}));
+  }
 
   bool move_argument(const Moved& moved) {
     const bool applies = moved.type == "Reduce" ? node_.op.type.starts_with("Reduce") && !node_.op.is("ReduceSum")
@@ -148,12 +185,8 @@ class Converter {
 
   bool keep_meaning() {
     const Operation& op = edited_.op;
-    const int64_t rank = std::ssize(c_.shape(node_.input(0)).value_or(Exprs()));
     if (op.is("Split") && crosses(18)) return keep_split();
     if (op.is("GridSample") && crosses(20)) return keep_grid_sample();
-    // Before 13 these work on all the axes from `axis` on.
-    if ((op.is("Softmax") || op.is("LogSoftmax") || op.is("Hardmax")) && crosses(13))
-      return op.integer("axis") == -1 || op.integer("axis") == rank - 1;
     if (op.is("RoiAlign") && crosses(16)) {
       if (!lowers_past(16)) edited_.op.attributes["coordinate_transformation_mode"] = "output_half_pixel";
       return !lowers_past(16) ||
@@ -166,7 +199,7 @@ class Converter {
   bool means_the_same(const Operation& op) const {
     if (op.is("Resize")) {
       const std::string mode = op.text("coordinate_transformation_mode", "");
-      return !crosses(11) && mode != "tf_half_pixel_for_nn" && !(lowers_past(19) && mode == "half_pixel_symmetric");
+      return mode != "tf_half_pixel_for_nn" && !(lowers_past(19) && mode == "half_pixel_symmetric");
     }
     if (op.integer("ceil_mode") != 0 && crosses(22)) return starts_no_window_in_padding(op);
     if (op.is("Pad")) return !(lowers_past(19) && op.text("mode", "") == "wrap");
@@ -179,7 +212,7 @@ class Converter {
     if (op.is("QuantizeLinear")) return typed_.inputs[0] == typed_.inputs[1] || typed_.inputs[0] == DType::Int32;
     if (op.is("Identity") || op.is("If") || op.is("Loop"))
       return !lowers_past(16) || std::ranges::all_of(node_.outputs, [&](const std::string& output) {
-        return c_.shapes.of(output).kind == graph::ValueKind::Tensor && !c_.shapes.of(output).is_optional;
+        return c_.shapes.of(output).is_plain_tensor();
       });
     return !(op.is("Scan") && crosses(9)) && !op.type.starts_with("Optional");
   }

@@ -27,14 +27,14 @@ Rewrite select_between_branches(const Context& c, const Node& node) {
       return Declined{"its branches are more than a few elementwise nodes, so running both would not pay"};
     patch.hoist(inner);
   }
-  const size_t then = node.subgraphs[0].attribute == "then_branch" ? 0 : 1;
+  if (c.opset() < 9) return Declined{"Where needs opset 9"};
   const std::string condition = c.shape(node.input(0)) == Exprs() ? node.input(0) : patch.reshape(node.input(0), {});
   std::vector<std::string> results;
   for (size_t i = 0; i < node.outputs.size(); ++i) {
-    const std::string& yes = node.subgraphs[then].outputs.at(i);
-    const std::string& no = node.subgraphs[1 - then].outputs.at(i);
-    const bool is_tensor = c.shapes.of(yes).kind == graph::ValueKind::Tensor && !c.shapes.of(yes).is_optional;
-    if (!c.same_shape(yes, no) || !is_tensor || c.opset() < 9) return Declined{"its branches give different shapes"};
+    const std::string& yes = node.subgraphs[node.branch_for(true)].outputs.at(i);
+    const std::string& no = node.subgraphs[node.branch_for(false)].outputs.at(i);
+    if (!c.same_shape(yes, no) || !c.shapes.of(yes).is_plain_tensor())
+      return Declined{"its branches do not give tensors of one shape"};
     results.push_back(patch.add("Where", {condition, yes, no}));
   }
   return patch.gives(results);

@@ -15,11 +15,12 @@ std::optional<size_t> position(const Context& c, const std::string& index, size_
   return at >= 0 && at < static_cast<double>(past_last) ? std::optional(static_cast<size_t>(at)) : std::nullopt;
 }
 
-// Each reader makes its own Split, and those are merged as duplicates.
 Items split(const Context& c, Patch& patch, const Node& node) {
   const std::optional<Exprs>& shape = c.shape(node.input(0));
   std::optional<Shape> sizes = node.input(1).empty() ? Shape{1} : c.list(node, "split", 1);
-  if (!shape || !sizes || sizes->empty()) return std::nullopt;
+  if (!shape || !sizes || sizes->empty() || std::ssize(*sizes) > kLongestSequence) return std::nullopt;
+  // There the standard and ONNX Runtime disagree.
+  if (!node.input(1).empty() && node.op.integer("keepdims", 1) == 0) return std::nullopt;
   const auto axis = static_cast<int64_t>(resolve_axis(node.op.integer("axis"), shape->size()));
   if (node.input(1).empty() || c.shape(node.input(1)) == Exprs()) {
     const int64_t each = sizes->front();
@@ -50,10 +51,6 @@ Items items_of(const Context& c, Patch& patch, const Node& reader) {
 
   Items items;
   if (origin->op.is("SequenceEmpty") || origin->op.is("SequenceConstruct")) items = origin->inputs;
-  // Inside a loop, the Split would be repeated on every trip.
-  if (origin->op.is("SplitToSequence") &&
-      c.graph.enclosing_loop(c.id_of(*origin)) == c.graph.enclosing_loop(c.id_of(reader)))
-    items = split(c, patch, *origin);
   for (; items && !edits.empty(); edits.pop_back()) {
     const Node& edit = *edits.back();
     const bool inserts = edit.op.is("SequenceInsert");
@@ -72,6 +69,11 @@ Items items_of(const Context& c, Patch& patch, const Node& reader) {
 }  // namespace
 
 Rewrite replace_sequence(const Context& c, const Node& node) {
+  if (node.op.is("SplitToSequence")) {
+    Patch patch = c.patch(node);
+    const Items parts = split(c, patch, node);
+    return parts ? Rewrite(patch.gives(patch.add("SequenceConstruct", *parts))) : NoMatch{};
+  }
   if (!node.op.is("SequenceAt") && !node.op.is("SequenceLength") && !node.op.is("ConcatFromSequence")) return NoMatch{};
   Patch patch = c.patch(node);
   Items items = items_of(c, patch, node);

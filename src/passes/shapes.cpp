@@ -51,8 +51,7 @@ class ShapeFolder {
 
   void offer_shape(const std::string& tensor, std::optional<NodeId> producer) {
     const graph::Inferred& value = c_.shapes.of(tensor);
-    if (!value.shape || value.kind != graph::ValueKind::Tensor || value.is_optional || !has_element_access(value.dtype))
-      return;
+    if (!value.shape || !value.is_plain_tensor() || !has_element_access(value.dtype)) return;
     // Each run of neighbouring axes is a key, since Shape can give any such run.
     for (auto begin = value.shape->begin(); begin != value.shape->end(); ++begin) {
       uint64_t key = 0;

@@ -1,19 +1,17 @@
 // Transpose(f(Transpose(x))) -> Transpose(f(x)), or f(x) if the two cancel. Each Transpose is a sweep over the tensor.
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
+#include "ortdiag/graph/traits.hpp"
 #include "pass.hpp"
 
 namespace ortdiag::passes {
 namespace {
 
 std::optional<Shape> order_of(const Context& c, const Node& transpose) {
-  if (const auto* given = transpose.op.find<Shape>("perm")) return *given;
-  if (!c.shape(transpose.input(0))) return std::nullopt;
-  Shape reversed(c.shape(transpose.input(0))->size());
-  std::iota(reversed.rbegin(), reversed.rend(), 0);
-  return reversed;
+  const std::optional<Exprs>& shape = c.shape(transpose.input(0));
+  if (!shape && !transpose.op.has("perm")) return std::nullopt;
+  return graph::transpose_order(transpose.op, shape ? shape->size() : 0);
 }
 
 bool ignores_layout(const Context& c, const Node& node) {

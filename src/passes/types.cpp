@@ -80,7 +80,7 @@ Rewrite pass_through_type(const Context& c, const Node& node) {
   const std::optional<placement::Fallback> obstacle =
       is_pure(node) && !node.op.is("Cast") ? c.obstacle(node) : std::nullopt;
   const std::optional<graph::Signature> signature = obstacle ? graph::find_signature(node.op) : std::nullopt;
-  const auto is_tensor = [&](const std::string& input) { return c.shapes.of(input).kind == graph::ValueKind::Tensor; };
+  const auto is_tensor = [&](const std::string& input) { return c.shapes.of(input).is_plain_tensor(); };
   if (!signature || obstacle->reason != placement::Reason::NoKernelForType ||
       !std::ranges::all_of(node.inputs, is_tensor))
     return NoMatch{};

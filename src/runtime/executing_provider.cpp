@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cstring>
 
 #include "node_range.hpp"
 #include "ortdiag/backend/views.hpp"
@@ -210,8 +211,23 @@ void ExecutingProvider::run_node(NodeKernel& kernel) {
 
 void ExecutingProvider::run_memcpy(NodeKernel& kernel) {
   const TensorView from = kernel.invocation.input(0);
-  copy(kernel.id ? StepKind::Copy : StepKind::Detour, kernel.id, from, kernel.invocation.output(0, from.shape),
-       kernel.op.is("MemcpyFromHost") ? Transfer::Upload : Transfer::PinnedDownload);
+  const TensorView to = kernel.invocation.output(0, from.shape);
+  const StepKind kind = kernel.id ? StepKind::Copy : StepKind::Detour;
+  const bool uploads = kernel.op.is("MemcpyFromHost");
+  void* pinned = uploads || from.bytes() == 0 ? nullptr : backend_.staging(from.bytes());
+  if (!pinned) return copy(kind, kernel.id, from, to, uploads ? Transfer::Upload : Transfer::Download);
+
+  // The CUDA provider's CPU nodes read pinned memory in place. A plugin's cannot, and the second copy is not the
+  // user's.
+  constexpr size_t kNoticeableBytes = 64 << 10;
+  const bool is_noticeable = from.bytes() >= kNoticeableBytes;
+  const auto unpin = [&] { std::memcpy(to.data, pinned, from.bytes()); };
+  recorder_.step(kind, kernel.id, ActivityKind::Download, [&] {
+    backend_.copy(pinned, from.data, from.bytes(), Transfer::Download);
+    if (!is_noticeable) unpin();
+  });
+  recorder_.note_copy(from, to, false);
+  if (is_noticeable) recorder_.step(StepKind::Detour, std::nullopt, ActivityKind::Wait, unpin);
 }
 
 void ExecutingProvider::copy(StepKind kind, std::optional<graph::NodeId> node, const TensorView& from,

@@ -24,7 +24,7 @@ namespace {
 class Executor::Session {
  public:
   Session(const placement::Placement& placed, backend::Backend& device, std::span<const Feed> feeds, Io io)
-      : placement_(placed), backend_(device), provider_(placed, device), feeds_(feeds) {
+      : placement_(placed), backend_(device), provider_(placed, device), given_(feeds), feeds_(feeds) {
     translating_errors([&] {
       Ort::SessionOptions options = session_options(ORT_DISABLE_ALL, placed.model.folder());
       options.EnableProfiling((folder_.path() / "profile").c_str());
@@ -37,7 +37,7 @@ class Executor::Session {
     results_.clear();
     // The inputs stay the same, so a model that has finished once will again.
     std::optional<LoopGuard> guard;
-    if (!has_finished_a_run_) guard.emplace(placement_.graph(), run_options_);
+    if (!has_finished_a_run_) guard.emplace(placement_.graph(), given_, run_options_);
     const auto begin = std::chrono::steady_clock::now();
     try {
       translating_errors([&] {
@@ -130,6 +130,7 @@ class Executor::Session {
   ExecutingProvider provider_;
   TemporaryFolder folder_;
   Ort::Session session_{nullptr};
+  std::span<const Feed> given_;
   OrtFeeds feeds_;
   std::vector<const char*> output_names_ = c_strings(placement_.graph().outputs);
   Ort::RunOptions run_options_;
@@ -164,7 +165,7 @@ std::optional<std::vector<Tensor>> reference_outputs(const graph::Model& model, 
     return std::nullopt;
   }
   Ort::RunOptions run_options;
-  const LoopGuard guard(model.graph(), run_options);
+  const LoopGuard guard(model.graph(), feeds, run_options);
   try {
     const OrtFeeds inputs(feeds);
     const std::vector<const char*> outputs = c_strings(model.graph().outputs);

@@ -77,8 +77,11 @@ std::unique_ptr<backend::CudaBackend> open_gpu(const backend::CudaOptions& optio
   if (!fs::exists(module))
     throw EnvironmentError("this ortdiag was built without CUDA; build it with CUDA 13 and cuDNN 9");
   for (const NvidiaLibrary& library : kNvidiaLibraries) {
-    if (!library.load() && library.pip_package)
+    const std::optional<fs::path> path = library.load();
+    if (!path && library.pip_package)
       throw EnvironmentError(fmt::format("{} was not found; {}", library.file, library.how_to_get()));
+    // NVRTC opens its other half by name alone, which fails in a pip package.
+    if (path && !library.pip_package) load_first_match(path->parent_path() / "libnvrtc-builtins.so.13.*");
   }
   return open_cuda_module(module, options);
 }

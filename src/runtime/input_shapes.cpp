@@ -9,6 +9,7 @@
 #include "assumed_dims.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/runtime/input_sizes.hpp"
 
 namespace ortdiag::runtime {
 namespace {
@@ -35,17 +36,28 @@ bool mentions(const std::string& text, std::initializer_list<const char*> words)
       words, [lower = lowercase(text)](const char* word) { return lower.find(word) != std::string::npos; });
 }
 
+// What a dimension's own name says of it. PyTorch names an unnamed one after its input, which says nothing.
+std::string hint_of(const Dim& dim) { return dim.symbol.find("_dynamic_axes_") == std::string::npos ? dim.symbol : ""; }
+
 struct OpenDim {
   std::string label;
+  std::string hint;
   size_t axis;
   const std::vector<Dim>* shape;
   DType dtype;
+  std::optional<int64_t> expected;  // By the first layer's weights.
 
   bool is_batch() const {
-    if (mentions(label, {"batch"})) return true;
-    return axis == 0 && !mentions(label, {"seq", "len", "time", "height", "width", "frame", "token", "sample"});
+    if (mentions(hint, {"batch"})) return true;
+    return axis == 0 && !mentions(hint, {"seq", "len", "time", "height", "width", "frame", "token", "sample"});
   }
 };
+
+// A matrix product fixes the last axis, whatever the rank.
+std::optional<int64_t> expected_length(const std::vector<Dim>& assumed, size_t axis, size_t rank) {
+  if (assumed.size() == rank) return assumed[axis].length;
+  return axis + 1 == rank && !assumed.empty() ? assumed.back().length : std::nullopt;
+}
 
 // Image sides divide by 32, as networks with strides need.
 int64_t default_length(const OpenDim& dim, int size) {
@@ -54,19 +66,20 @@ int64_t default_length(const OpenDim& dim, int size) {
   constexpr std::array<int64_t, kDefaultSizeCount> kVolume{64, 32, 16};
   constexpr std::array<int64_t, kDefaultSizeCount> kAudio{16000, 512, 1};
   const size_t rank = dim.shape->size();
+  if (dim.expected) return *dim.expected;
   if (dim.is_batch()) return 1;
-  if (mentions(dim.label, {"channel"})) return 3;
-  if (mentions(dim.label, {"seq", "len", "token", "past"})) return kSequence.at(size);
+  if (mentions(dim.hint, {"channel"})) return 3;
+  if (mentions(dim.hint, {"seq", "len", "token", "past"})) return kSequence.at(size);
   if (rank >= 5) return kVolume.at(size);
-  if (rank == 4 || mentions(dim.label, {"height", "width"})) return kImage.at(size);
-  return is_floating(dim.dtype) && rank <= 2 && mentions(dim.label, {"sample", "audio"}) ? kAudio.at(size)
-                                                                                         : kSequence.at(size);
+  if (rank == 4 || mentions(dim.hint, {"height", "width"})) return kImage.at(size);
+  return is_floating(dim.dtype) && rank <= 2 && mentions(dim.hint, {"sample", "audio"}) ? kAudio.at(size)
+                                                                                        : kSequence.at(size);
 }
 
 int64_t varied_length(const OpenDim& dim, int64_t usual, int64_t ordinal) {
+  if (dim.expected || mentions(dim.hint, {"channel"})) return usual;
   if (dim.is_batch()) return usual + 1;
-  if (mentions(dim.label, {"channel"})) return usual;
-  const bool is_side = dim.shape->size() >= 4 && !mentions(dim.label, {"seq", "len", "token", "past"});
+  const bool is_side = dim.shape->size() >= 4 && !mentions(dim.hint, {"seq", "len", "token", "past"});
   return usual + (is_side ? std::min<int64_t>(usual, 32) * (1 + ordinal % 2) : 3 + ordinal);
 }
 
@@ -76,23 +89,30 @@ class Resolver {
       : graph_(graph), default_size_(default_size), is_varied_(is_varied) {
     for (const std::string& input : graph.inputs) {
       const graph::Value& value = find_input(graph, input);
-      const std::vector<Dim>& dims = dims_[input] = value.shape ? *value.shape : assumed_dims(graph, input);
+      const std::vector<Dim> assumed = assumed_dims(graph, input);
+      const std::vector<Dim>& dims = dims_[input] = value.shape.value_or(assumed);
       for (size_t axis = 0; axis < dims.size(); ++axis) {
-        if (!dims[axis].length) open_.push_back({label(input, axis, dims[axis]), axis, &dims, value.dtype});
+        if (dims[axis].length) continue;
+        open_.push_back({label(input, axis, dims[axis]), hint_of(dims[axis]), axis, &dims, value.dtype,
+                         expected_length(assumed, axis, dims.size())});
       }
     }
   }
 
+  std::vector<std::string> labels_meant_by(const std::string& name) const {
+    if (find_open(name)) return {name};
+    std::vector<std::string> labels;
+    for (const OpenDim& dim : open_) {
+      if (name == kBatch && dim.is_batch()) labels.push_back(dim.label);
+    }
+    return labels;
+  }
+
   void set_dim(const std::string& name, int64_t length) {
     element_count({&length, 1});
-    const bool exact = find_open(name) != nullptr;
-    bool matched = false;
-    for (const OpenDim& dim : open_) {
-      if (exact ? dim.label != name : (name != kBatch || !dim.is_batch())) continue;
-      lengths_[dim.label] = length;
-      matched = true;
-    }
-    if (matched) return;
+    const std::vector<std::string> meant = labels_meant_by(name);
+    for (const std::string& each : meant) lengths_[each] = length;
+    if (!meant.empty()) return;
     std::set<std::string> labels;
     for (const OpenDim& dim : open_) labels.insert(dim.label);
     throw InputError(fmt::format("the model's inputs have no open dimension '{}'; {}", name,
@@ -152,12 +172,12 @@ class Resolver {
   // "past + sequence" or "past + 1".
   std::optional<int64_t> past_plus_present(const std::string& name) {
     const auto is_sum = [](const std::string& text) { return mentions(text, {"total", "+"}); };
-    if (!is_sum(name)) return std::nullopt;
+    if (!is_sum(find_open(name)->hint)) return std::nullopt;
     const OpenDim* past = nullptr;
     const OpenDim* present = nullptr;
     for (const OpenDim& dim : open_) {
-      if (is_sum(dim.label) || dim.is_batch()) continue;
-      const OpenDim*& slot = mentions(dim.label, {"past", "cache"}) || dim.shape->size() == 4 ? past : present;
+      if (is_sum(dim.hint) || dim.is_batch()) continue;
+      const OpenDim*& slot = mentions(dim.hint, {"past", "cache"}) || dim.shape->size() == 4 ? past : present;
       if (!slot) slot = &dim;
     }
     if (!past) return std::nullopt;
@@ -176,17 +196,15 @@ class Resolver {
 
 }  // namespace
 
-std::string lowercase(std::string text) {
-  std::ranges::transform(text, text.begin(),
-                         [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
-  return text;
-}
-
 const graph::Value& find_input(const graph::Graph& graph, const std::string& name) {
   const graph::Value* value = graph.value(name);
   if (value && (value->is_overridable || std::ranges::find(graph.inputs, name) != graph.inputs.end())) return *value;
   throw InputError(fmt::format("the model has no input '{}'; {}", name,
                                graph.inputs.empty() ? "it takes none" : "choose from " + listed(graph.inputs, 12)));
+}
+
+bool has_open_dim(const graph::Graph& graph, const std::string& name) {
+  return !Resolver(graph, 0, false).labels_meant_by(name).empty();
 }
 
 InputShapes resolve_shapes(const graph::Graph& graph, const std::map<std::string, Shape>& shapes,

@@ -17,6 +17,4 @@ InputShapes resolve_shapes(const graph::Graph& graph, const std::map<std::string
 // Throws InputError, listing the inputs, unless `name` is one, or an initializer that a caller may replace.
 const graph::Value& find_input(const graph::Graph& graph, const std::string& name);
 
-std::string lowercase(std::string text);
-
 }  // namespace ortdiag::runtime

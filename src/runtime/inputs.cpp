@@ -11,6 +11,7 @@
 #include "input_shapes.hpp"
 #include "memory.hpp"
 #include "ortdiag/core/error.hpp"
+#include "ortdiag/core/text.hpp"
 #include "ortdiag/graph/shapes.hpp"
 #include "ortdiag/graph/tensor_file.hpp"
 

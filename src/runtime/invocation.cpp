@@ -1,11 +1,37 @@
 #include "invocation.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "ortdiag/core/difference.hpp"
 #include "ortdiag/placement/kernel_table.hpp"
 
 namespace ortdiag::runtime {
+namespace {
+
+// Which of two writes to one place wins is left open.
+bool scatters_twice_to_one_place(const Operation& op, const Tensor& data, const Tensor& indices) {
+  const Shape all = integers(indices.view());
+  if (all.empty()) return false;
+  const auto width = op.is("ScatterND") ? static_cast<size_t>(indices.shape.back()) : 1;
+  const size_t axis = op.is("ScatterND") ? 0 : resolve_axis(op.integer("axis"), indices.shape.size());
+  const int64_t stride = dense_strides(indices.shape)[axis];
+  std::set<Shape> places;
+  for (int64_t i = 0; i < std::ssize(all); i += static_cast<int64_t>(width)) {
+    Shape place = to_shape(Dims(all).subspan(i, width));
+    for (size_t k = 0; k < width; ++k) place[k] += place[k] < 0 ? data.shape.at(axis + k) : 0;
+    if (!op.is("ScatterND")) place.insert(place.end(), {i / stride / indices.shape[axis], i % stride});
+    if (!places.insert(std::move(place)).second) return true;
+  }
+  return false;
+}
+
+bool has_several_right_results(const Operation& op, std::span<const Tensor> inputs) {
+  if (op.is("TopK")) return op.integer("sorted", 1) == 0;
+  return (op.is("ScatterND") || op.is("ScatterElements")) && scatters_twice_to_one_place(op, inputs[0], inputs[1]);
+}
+
+}  // namespace
 
 OrtInvocation::OrtInvocation(const TypedOperation& op, backend::Backend& device)
     : op_(op),
@@ -91,7 +117,7 @@ std::optional<double> StagedInvocation::unexplained_error() const {
     const double error = relative_error(fetch(original_.outputs()[i]).view(), outputs_[i].view());
     // Rounding to the nearest integer can fall either way.
     const DType precision = op_.is("QuantizeLinear") ? DType::Float16 : op_.outputs[i];
-    if (error > rounding_tolerance(precision)) return error;
+    if (error > rounding_tolerance(precision) && !has_several_right_results(op_, inputs_)) return error;
   }
   return std::nullopt;
 }

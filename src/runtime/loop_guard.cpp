@@ -30,10 +30,14 @@ double allowed_seconds() {
   throw InputError(fmt::format("{} is '{}'; set it to a number of seconds, such as 60", kSecondsVariable, text));
 }
 
-std::vector<std::string> open_ended_loops(const graph::Graph& graph) {
+std::vector<std::string> open_ended_loops(const graph::Graph& graph, std::span<const Feed> feeds) {
   const auto is_loop = [](const graph::Node& node) { return node.op.is("Loop"); };
   if (std::ranges::none_of(graph.nodes(), is_loop)) return {};
-  const graph::Shapes shapes = graph::infer_shapes(graph);
+  std::map<std::string, Shape> given;
+  for (const Feed& feed : feeds) {
+    if (!feed.is_sequence) given[feed.name] = feed.tensor.shape;
+  }
+  const graph::Shapes shapes = graph::infer_shapes(graph, given);
   std::vector<std::string> names;
   for (graph::NodeId id = 0; id < graph.nodes().size(); ++id) {
     if (!is_loop(graph.node(id))) continue;
@@ -46,7 +50,8 @@ std::vector<std::string> open_ended_loops(const graph::Graph& graph) {
 
 }  // namespace
 
-LoopGuard::LoopGuard(const graph::Graph& graph, Ort::RunOptions& run) : loops_(open_ended_loops(graph)) {
+LoopGuard::LoopGuard(const graph::Graph& graph, std::span<const Feed> feeds, Ort::RunOptions& run)
+    : loops_(open_ended_loops(graph, feeds)) {
   if (loops_.empty()) return;
   seconds_ = allowed_seconds();
   watcher_ = std::jthread([this, &run](const std::stop_token& stop) {

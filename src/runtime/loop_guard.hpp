@@ -11,7 +11,7 @@ namespace ortdiag::runtime {
 // much time or memory. It does nothing for any other model.
 class LoopGuard {
  public:
-  LoopGuard(const graph::Graph& graph, Ort::RunOptions& run);
+  LoopGuard(const graph::Graph& graph, std::span<const Feed> feeds, Ort::RunOptions& run);
 
   // Call it when the run fails. Throws InputError if this guard is why.
   void explain_failure() const;

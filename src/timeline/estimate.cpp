@@ -1,5 +1,5 @@
 // Replays a surveyed run on a described card: the host queues kernels, and each takes as long as its roofline says.
-// docs/estimates.md gives the source of each figure and the error against measurement.
+// docs/estimates.md gives the source of each figure.
 #include "ortdiag/timeline/estimate.hpp"
 
 #include <fmt/format.h>
@@ -27,8 +27,6 @@ constexpr std::array kGpus{
 };
 
 // Microseconds.
-constexpr double kNodeDispatch = 1;
-constexpr double kLaunch = 4;
 constexpr double kShortestKernel = 2;
 constexpr double kCopyLatency = 10;
 constexpr double kRecurrentStep = 5;

@@ -52,6 +52,7 @@ def test_two_releases_of_one_model(ortdiag):
 def test_a_pinned_copy_is_compared_only_at_its_own_size(ortdiag, models):
     pinned = ortdiag.write_model(CLEAN.replace("[n,", "[100000,"), "pinned.onnxtxt")
     assert compare(ortdiag, models[0], pinned, "--no-run", "--dim=n=100000")["time"]["outcome"] == "same"
+    assert compare(ortdiag, models[0], pinned, "--no-run", "--dim=batch=100000")["time"]["outcome"] == "same"
     unlike = compare(ortdiag, models[0], pinned, "--no-run")
     assert (unlike["time"]["outcome"], unlike["regressions"]) == ("unknown", [])
 
@@ -109,3 +110,10 @@ def test_a_fallback_that_does_far_more_work_is_a_regression(ortdiag):
         report["estimate"]["split"] |= {"cpu_nodes_us": cpu_time, "total_us": cpu_time + 100}
         (ortdiag.folder / name).write_text(json.dumps(report))
     assert compare(ortdiag, "a.json", "b.json")["time"]["outcome"] == "slower"
+
+
+def test_estimates_that_leave_out_different_nodes_are_not_compared(ortdiag):
+    a = ortdiag.write_model("g (float[9] x) => (y) { i = NonZero(x)  y = Neg(i) }", "a.onnxtxt")
+    b = ortdiag.write_model("g (float[9] x) => (y) { i = NonZero(x)  j = Neg(i)  y = Abs(j) }", "b.onnxtxt")
+    assert compare(ortdiag, a, a, "--no-run")["time"]["outcome"] == "same"
+    assert compare(ortdiag, a, b, "--no-run")["time"]["outcome"] == "unknown"

@@ -81,3 +81,11 @@ def test_an_initializer_that_is_also_an_input_can_be_replaced(ortdiag):
     np.save(ortdiag.folder / "to.npy", np.array([2, 6]))
     assert ortdiag.report(model)["nodes"][-1]["output_shape"] == [3, 4]
     assert ortdiag.report(model, "--input=to=to.npy")["nodes"][-1]["output_shape"] == [2, 6]
+
+
+def test_a_loop_as_long_as_an_input_is_never_stopped(ortdiag, monkeypatch):
+    monkeypatch.setenv("ORTDIAG_LOOP_SECONDS", "0.001")
+    model = ortdiag.write_model("""g (float[time] x, float[300, 300] h0) => (y) { n = Size(x)
+      y = Loop(n, "", h0) <body = b (int64 i, bool c, float[300, 300] h) => (bool d, float[300, 300] next) {
+        d = Identity(c)  m = MatMul(h, h)  next = Tanh(m) }> }""")
+    assert ortdiag.report(model)["timing"]["runs"] == 1

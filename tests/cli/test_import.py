@@ -74,6 +74,8 @@ def test_without_kernel_events_cuda_times_are_called_launch_times(ortdiag):
     assert [(copy["kind"], copy["bytes"]) for copy in report["copies"]] == [("internal", 64)] * 2
     assert [item["reason"] for item in report["nodes"]] == [None] * 3
     assert (findings(report)["cpu-fallback"]["nodes"], findings(report)["cpu-fallback"]["cost_us"]) == (["Atan_1"], 40)
+    assert "upper bound" in findings(report)["cpu-fallback"]["message"]
+    assert "24.0 us includes waiting for earlier GPU work" in report["verdict"]
     assert "GPU compute" not in output(ortdiag, "import", "events.json")
 
 

@@ -65,15 +65,24 @@ def test_dry_run_and_skip_change_nothing(ortdiag):
 
 
 def test_a_mismatch_names_the_pass_and_writes_nothing(ortdiag):
-    # Dividing by a difference of rounding errors turns the folded weights' last digit into a wrong result.
-    model = ortdiag.write_model("""g (float[1, 1, 64] x) => (float[1, 1, 64] y)
-      <float[1, 1, 1] w = {0.3}, float[1] s = {0.7}, float[1] b = {0.1}, float big = {1e9}> {
-      c = Conv(x, w)  n = BatchNormalization(c, s, b, b, s)  wide = Mul(n, big)  y = Sin(wide) }""")
+    # The sine of a huge number turns its last digit into a wrong result.
+    model = ortdiag.write_model("""g (float[64] x) => (float[64] y) <float big = {1e9}> {
+      a = Neg(x)  n = Atan(a)  wide = Mul(n, big)  y = Sin(wide) }""")
     result = ortdiag.run("rewrite", model, "--json=-")
     assert result.returncode == 1
-    assert json.loads(result.stdout)["verification"]["pass"] == "conv-folding"
-    assert "--skip conv-folding" in result.stderr
+    assert json.loads(result.stdout)["verification"]["pass"] == "equivalents"
+    assert "--skip equivalents" in result.stderr
     assert [path.name for path in ortdiag.folder.iterdir()] == [model]
+
+
+def test_a_model_that_onnxruntimes_own_rounding_changes_is_rewritten_without_the_passes_that_round(ortdiag):
+    model = ortdiag.write_model("""g (float[1, 1, 64] x) => (float[1, 1, 64] y)
+      <float[1, 1, 1] w = {0.3}, float[1] s = {0.7}, float[1] b = {0.1}, float big = {1e9}> {
+      c = Conv(x, w)  n = BatchNormalization(c, s, b, b, s)  same = Identity(n)  wide = Mul(same, big)  y = Sin(wide) }""")
+    result = summary(ortdiag, model)
+    assert result["changes"] == [{"pass": "no-ops", "count": 1}]
+    assert (result["verification"]["largest_difference"], len(result["verification"]["runs"])) == (0, 2)
+    assert "'conv-folding' was left out" in result["notes"][0]
 
 
 def test_a_model_that_cannot_run_is_written_only_unverified(ortdiag):

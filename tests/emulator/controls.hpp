@@ -13,6 +13,7 @@ struct Controls {
   bool fail_launches = false;
   bool ignore_waits = false;
   bool corrupt_products = false;
+  bool lose_queued_kernels = false;  // Those behind another, so that waiting after each hides the fault.
 
   size_t mallocs = 0;
   size_t descriptors_made = 0;

@@ -105,9 +105,11 @@ void queue(Work kind, std::function<void()> work) { stream.push_back({kind, note
 void drain() {
   if (stream.empty()) return;
   memory().protect(PROT_READ | PROT_WRITE);
+  Work previous = Work::Wait;
   for (const Queued& item : std::exchange(stream, {})) {
     const uint64_t begin = now();
-    item.work();
+    const bool is_behind_kernel = std::exchange(previous, item.kind) == Work::Kernel && item.kind == Work::Kernel;
+    if (!is_behind_kernel || !controls().lose_queued_kernels) item.work();
     note_work(item.kind, item.correlation, begin, now());
   }
   memory().protect(PROT_NONE);

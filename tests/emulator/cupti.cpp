@@ -17,6 +17,7 @@ std::vector<std::vector<uint8_t>> records;
 size_t dropped = 0;
 uint32_t last_correlation = 0;
 bool subscribed = false;
+bool has_callers_clock = false;
 CUpti_BuffersCallbackRequestFunc request_buffer = nullptr;
 CUpti_BuffersCallbackCompleteFunc complete_buffer = nullptr;
 
@@ -32,8 +33,10 @@ Record timed(CUpti_ActivityKind kind, uint32_t correlation, uint64_t begin, uint
   Record record{};
   record.kind = kind;
   record.correlationId = correlation;
-  record.start = begin;
-  record.end = end;
+  // As on WSL, its own clock starts elsewhere.
+  const uint64_t skew = has_callers_clock ? 0 : 1'000'000'000'000;
+  record.start = begin - skew;
+  record.end = end - skew;
   return record;
 }
 
@@ -91,6 +94,12 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
                                            CUpti_BuffersCallbackCompleteFunc complete) {
   request_buffer = request;
   complete_buffer = complete;
+  return CUPTI_SUCCESS;
+}
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  require(enabled.empty(), "a clock was registered after an activity was enabled");
+  const uint64_t before = now();
+  has_callers_clock = clock() >= before && clock() <= now() + 1'000'000'000;
   return CUPTI_SUCCESS;
 }
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return enabled.insert(kind), CUPTI_SUCCESS; }

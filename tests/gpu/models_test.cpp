@@ -87,6 +87,37 @@ TEST_CASE("a node that we have no kernel for takes a labelled detour, whose copi
   CHECK(!has_finding(report, "cpu-fallback"));
 }
 
+TEST_CASE("copying a large download out of pinned memory is our detour, not part of the user's copy") {
+  const auto detours = [](const std::string& length) {
+    const report::Report report =
+        on_gpu(model_of("g (float[" + length + "] x) => (y) { a = Neg(x) b = Atan(a) y = Neg(b) }"));
+    check_matches_cpu(report);
+    CHECK(report.copies.size() == 4);
+    CHECK(accounted_time(report) == doctest::Approx(report.timing->split.total).epsilon(0.02));
+    return report.timing->split.detours;
+  };
+  CHECK(detours("100") == 0);
+  CHECK(detours("20000") > 0);
+}
+
+TEST_CASE("an order that the standard leaves open is no wrong result") {
+  reverse_threads(true);
+  for (const char* node : {"y, where = TopK<sorted = 0>(x, k)", "y = ScatterElements(x, twice, x)"}) {
+    CAPTURE(node);
+    const report::Report report = on_gpu(model_of(
+        std::string(
+            "g (float[12] x) => (y) <int64[1] k = {9}, int64[12] twice = {0, 1, 2, 3, 4, 5, -12, 1, 2, 3, 4, 5}> { ") +
+        node + " }"));
+    CHECK(report.self_check.value_or(report::SelfCheck{Status::Mismatch}).status != Status::Mismatch);
+  }
+  reverse_threads(false);
+}
+
+TEST_CASE("what our kernel lacks is not blamed on the inputs") {
+  const graph::Model model = model_of("g (float[1, 1, 2, 2, 2, 2] x) => (y) { y = GlobalMaxPool(x) }");
+  CHECK_THROWS_WITH_AS(on_gpu(model), doctest::Contains("cannot take more than three spatial axes"), InputError);
+}
+
 TEST_CASE("control flow runs on the GPU") {
   check_matches_cpu(on_gpu(model_of(R"(g (float[3, 5] x, float[3] h) => (last, all, picked) {
     last, all = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_output_axes = [1],

@@ -67,6 +67,13 @@ TEST_CASE_FIXTURE(Staged, "a wrong kernel is caught, and the first wrong node is
   CHECK(check.node == "b");
 }
 
+TEST_CASE_FIXTURE(Staged, "a fault that waiting after each node hides is not called rounding") {
+  controls().lose_queued_kernels = true;
+  const report::Report report = run(layers);
+  CHECK(report.self_check.value_or(report::SelfCheck{}).status == report::SelfCheck::Status::Mismatch);
+  CHECK(has_note(report, "unless ortdiag waits after each node"));
+}
+
 TEST_CASE_FIXTURE(Staged, "a failed launch names its node") {
   controls().fail_launches = true;
   CHECK_THROWS_WITH_AS(run(layers), doctest::Contains("Relu node 'a': a kernel launch failed"), EnvironmentError);

@@ -84,6 +84,32 @@ TEST_CASE("decomposed-groupnorm leaves a real InstanceNormalization alone") {
                "g (float[1, 2, 9] x, float[2] s) => (y) { n = InstanceNormalization(x, s, s) y = Mul(n, x) }"));
 }
 
+TEST_CASE("loop-sync does not take a recurrence for a loop over the batch") {
+  const report::Report report =
+      diagnose(model_of(R"(g (float[T, 4] x, float[4] h0) => (y) <int64 first = {0}, bool go = {1}> {
+    s = Shape(x) n = Gather(s, first) y = Loop<body = b (int64 i, bool c, float[4] h) => (bool d, float[4] next) {
+      d = Identity(c) row = Gather(x, i) a = Add(row, h) next = Tanh(a) }>(n, go, h0) })"),
+               quick_options({{"T", 5}}));
+  CHECK(!contains(finding(report, "loop-sync").message, "of the batch"));
+  CHECK(contains(finding(report, "loop-sync").remedy, "constant as the condition"));
+}
+
+TEST_CASE("the verdict counts one fallback once, whatever Casts ONNX Runtime puts around it") {
+  const report::Report report =
+      diagnose(model_of("g (float16[8] x) => (y) { a = Neg(x) b = Atan(a) y = Neg(b) }"), quick_options());
+  CHECK(contains(report.verdict, "1 CPU fallback and 2 Memcpy nodes"));
+}
+
+TEST_CASE("a rewrite that costs more launches than the fallback costs time says so") {
+  const graph::Model model = model_of("g (float[N] x) => (y) { a = Neg(x) b = Asin(a) y = Neg(b) }");
+  const auto remedy = [&](int64_t length) {
+    return finding(diagnose(model, quick_options({{"N", length}})), "cpu-fallback").remedy;
+  };
+  CHECK(contains(remedy(4), "may not pay"));
+  CHECK(remedy(1'000'000).starts_with("Run `ortdiag rewrite"));
+  CHECK(!contains(remedy(1'000'000), "may not pay"));
+}
+
 TEST_CASE("loop-sync needs a download on every trip") {
   const auto loop = [](const char* condition) {
     return fmt::format(R"(g (float[6] x) => (y) <int64 trips = {{5}}, bool go = {{1}}> {{

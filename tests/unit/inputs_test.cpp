@@ -35,6 +35,28 @@ TEST_CASE("batch names the first axis, whatever the exporter called it") {
   CHECK(inputs_of("g (float[-1, 2] x) => (y) { y = Neg(x) }").defaulted_dims == Lengths{{"x[0]", 1}});
 }
 
+TEST_CASE("an input's name says nothing about its axes") {
+  const auto shape_at_batch_8 = [](const std::string& input, const std::string& dims) {
+    return inputs_of("g (float[" + dims + "] " + input + ") => (y) { y = Neg(" + input + ") }",
+                     {.dims = {{"batch", 8}}})
+        .feeds[0]
+        .tensor.shape;
+  };
+  CHECK(shape_at_batch_8("batch_images", "?, 3, ?, ?") == Shape{8, 3, 224, 224});
+  CHECK(shape_at_batch_8("token_ids", "?, ?") == Shape{8, 128});
+  CHECK(shape_at_batch_8("frames", "frames_dynamic_axes_1, 2") == Shape{8, 2});
+}
+
+TEST_CASE("an open axis that the first layer's weights fix takes their length, in a varied run too") {
+  for (const bool is_varied : {false, true}) {
+    const runtime::Inputs inputs = inputs_of(R"(g (float[n, channels, length] x, float[n, t, f] z) => (y, p)
+      <float[1, 4, 1] w = {1, 2, 3, 4}, float[2, 1] m = {1, 2}> { y = Conv(x, w) p = MatMul(z, m) })",
+                                             {.is_varied = is_varied});
+    CHECK(inputs.feeds[0].tensor.shape[1] == 4);
+    CHECK(inputs.feeds[1].tensor.shape[2] == 2);
+  }
+}
+
 TEST_CASE("a decoder's mask covers the past and the new tokens") {
   const runtime::Inputs inputs = inputs_of(
       "g (int64[batch, sequence] ids, int64[batch, total] mask, float[batch, 2, past, 8] keys) => (y) { y = Neg(keys) "

@@ -89,6 +89,14 @@ TEST_CASE("groupnorm: the mean may be taken twice, once as a sum, but only over 
   CHECK(!contains(ops_after(model("x")), "InstanceNormalization"));
 }
 
+TEST_CASE("groupnorm: float64 stays as it is, which the CPU provider can load") {
+  CHECK(!contains(ops_after(R"(g (double[N, 4, 6] x) => (y) <int64[3] grouped = {0, 2, -1}, double eps = {0.001}> {
+    r = Reshape(x, grouped) m = ReduceMean<axes = [2]>(r) d = Sub(r, m) q = Mul(d, d) v = ReduceMean<axes = [2]>(q)
+    p = Add(v, eps) root = Sqrt(p) n = Div(d, root) s = Shape(x) y = Reshape(n, s) })",
+                            17),
+                  "InstanceNormalization"));
+}
+
 TEST_CASE("shapes: a Reshape's target becomes constant, unless -1 would stand beside an empty length") {
   const auto model = [](const char* source) {
     return fmt::format(R"(g (float[N, T] x) => (y) <int64[1] one = {{1}}, int64[1] two = {{2}}> {{ {}
@@ -115,6 +123,7 @@ TEST_CASE("constants: folding stops at growth, random numbers and overridable in
   CHECK(ops_after("g () => (y) <int64[1] s = {100000}> { y = ConstantOfShape(s) }") == "ConstantOfShape");
   CHECK(ops_after("g () => (y) { a = RandomNormal<shape = [4]>() b = RandomNormal<shape = [4]>() y = Sub(a, b) }") ==
         "RandomNormal RandomNormal Sub");
+  CHECK(ops_after("g (int64[3] x) => (y) <int64[3] ones = {1, 1, 1}> { i = NonZero(ones) y = Add(x, i) }") == "Add");
 }
 
 TEST_CASE("no-ops: a round trip is dropped only through a wider type") {
@@ -153,16 +162,37 @@ TEST_CASE("opset: moving down renames GridSample's mode, and moving stops at an 
   CHECK(contains(stuck.report.leftovers.at(0).advice, "cannot express RMSNormalization"));
 }
 
+TEST_CASE("opset: the old Upsample, Resize and Softmax keep their meaning in a newer one") {
+  for (const auto& [opset, node] :
+       std::vector<std::pair<int, const char*>>{{7, "c = Upsample<scales = [1.0, 1.0, 1.5, 2.0]>(b)"},
+                                                {9, "c = Upsample<mode = \"linear\">(b, up)"},
+                                                {10, "c = Resize(b, up)"},
+                                                {10, "c = Resize(b, down)"},
+                                                {10, "c = Softmax(b)"},
+                                                {10, "c = LogSoftmax<axis = 2>(b)"}}) {
+    CAPTURE(node);
+    // The reason to move is that Clip has no float16 kernel before opset 12.
+    const analysis::Rewritten result =
+        rewritten(fmt::format("g (float[N, 2, 6, 8] b, float16[4] h) => (c, z) <float[4] up = {{1, 1, 1.5, 2}}, "
+                              "float[4] down = {{1, 1, 0.7, 0.4}}> "
+                              "{{ {} n = Neg(h) m = Clip<max = 0.5>(n) z = Neg(m) }}",
+                              node),
+                  opset, {});
+    CHECK(result.model.graph().opsets.at("") == 13);
+  }
+}
+
 TEST_CASE("types: int32 goes through double, and int64 goes through nothing") {
   CHECK(copies("g (int32[N, 4] x) => (y) { a = Neg(x) b = ArgMax(a) y = Neg(b) }") == "2 -> 0");
   CHECK(copies("g (int64[N, 4] x) => (y) { a = Neg(x) b = ArgMax(a) y = Neg(b) }") == "2 -> 2");
 }
 
 TEST_CASE("equivalents: each removes its copies") {
-  for (const char* node : {"b = Atan(a)", "b = Acos(a)", "b = Celu<alpha = 2.0>(a)", "b = Mean(a, x)",
-                           "b = ArgMin<axis = 1, select_last_index = 1>(a)",
-                           "b = ConvTranspose<strides = [2], auto_pad = \"SAME_LOWER\">(a, w)",
-                           "s = Transpose<perm = [1, 2, 0]>(a) b = STFT(s, hop, , frame)"}) {
+  for (const char* node :
+       {"b = Atan(a)", "b = Acos(a)", "b = Asinh(a)", "b = Atanh(a)", "e = Exp(a) b = Acosh(e)",
+        "b = Celu<alpha = 2.0>(a)", "b = Mean(a, x)", "b = ArgMin<axis = 1, select_last_index = 1>(a)",
+        "b = ConvTranspose<strides = [2], auto_pad = \"SAME_LOWER\">(a, w)",
+        "s = Transpose<perm = [1, 2, 0]>(a) b = STFT(s, hop, , frame)"}) {
     CAPTURE(node);
     CHECK(copies(fmt::format("g (float[1, 2, 16] x, float[2, 1, 3] w) => (y) <int64 hop = {{2}}, int64 frame = {{8}}> "
                              "{{ a = Neg(x) {} y = Neg(b) }}",
@@ -179,9 +209,9 @@ TEST_CASE("equivalents: an STFT whose phase is taken stays, even once its Atan i
 
 TEST_CASE("a change that would split an island of CPU nodes, and so add copies, is dropped") {
   const analysis::Rewritten result =
-      rewritten("g (float[4] x) => (y) { a = Asinh(x) b = Atan(a) y = Asinh(b) }", 18, {});
+      rewritten("g (float[4] x) => (y) { a = Hardmax(x) b = Atan(a) y = Hardmax(b) }", 18, {});
   CHECK(result.report.changes.empty());
-  CHECK(contains(result.report.leftovers.back().advice, "would add a copy"));
+  CHECK(contains(result.report.leftovers.front().advice, "would add a copy"));
 }
 
 TEST_CASE("host-scalars: a length reaches the GPU with no copy") {
@@ -235,7 +265,8 @@ TEST_CASE("opset: a function whose body lacks a kernel is reason to move") {
 }
 
 TEST_CASE("an input that a fallback shares with the GPU is not taken for a length") {
-  const report::RewriteReport report = rewritten("g (float[4] x) => (y, z) { y = Asinh(x) z = Neg(x) }", 18, {}).report;
+  const report::RewriteReport report =
+      rewritten("g (float[4] x) => (y, z) { y = Hardmax(x) z = Neg(x) }", 18, {}).report;
   CHECK(report.after.copies == 1);
   CHECK(report.leftovers.size() == 1);
 }

@@ -26,12 +26,7 @@ class Kernel {
   virtual void run(Invocation& invocation) = 0;
 };
 
-enum class Transfer : uint8_t {
-  Upload,
-  Download,        // Straight into pageable memory, as ONNX Runtime fetches an output.
-  PinnedDownload,  // Through pinned memory, as its MemcpyToHost node does.
-  WithinDevice,
-};
+enum class Transfer : uint8_t { Upload, Download, WithinDevice };
 
 // A device with one in-order stream.
 class Backend {
@@ -46,6 +41,8 @@ class Backend {
 
   // On return the host side may be read or reused.
   virtual void copy(void* to, const void* from, size_t bytes, Transfer transfer) = 0;
+  // Pinned host memory, valid until the next call. Null if the device has none.
+  virtual void* staging(size_t /*bytes*/) { return nullptr; }
   virtual void synchronize() {}
 
   // Null if this back end cannot run the operation.

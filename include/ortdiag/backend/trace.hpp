@@ -6,7 +6,7 @@
 
 namespace ortdiag::backend {
 
-// Nanoseconds on the clock that CUPTI and ONNX Runtime's profiler use.
+// Nanoseconds on the clock of ONNX Runtime's profiler, which CUPTI is given too.
 using Nanoseconds = int64_t;
 Nanoseconds now();
 

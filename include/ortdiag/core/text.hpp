@@ -16,6 +16,9 @@ std::string format_share(double part, double whole);
 std::string counted(int64_t count, std::string_view noun, std::string_view plural = "");
 // "a, b and c"; past `most`, "a, b and 7 more".
 std::string listed(const std::vector<std::string>& items, size_t most = 6);
+// "9 Shape, 6 Slice and 3 Concat"
+std::string tallied(const std::vector<std::string>& words);
+std::string lowercase(std::string text);
 
 // Control characters, direction overrides and broken UTF-8 become escapes, so a name cannot steer a terminal.
 std::string printable(std::string_view text);

@@ -11,6 +11,10 @@ namespace ortdiag::findings {
 
 enum class Severity : uint8_t { Info, Warning, Error };
 
+constexpr double kCostlyShare = 0.1;
+// A warning if it is a costly share of the run, and long enough to be worth a change.
+Severity severity_of(double cost_us, double run_us);
+
 struct Finding {
   std::string code;
   Severity severity = Severity::Info;
@@ -42,12 +46,16 @@ struct Evidence {
   // Nodes that are on the CPU with the optimizers off, and gone with them on.
   std::vector<graph::Node> optimized_away;
   std::optional<double> busy_cores;
+  bool has_open_batch = false;  // Whether `--dim batch=8` would work.
 
   const graph::Graph& graph() const { return placement.graph(); }
 };
 
 // Warnings first, each group by falling cost.
 std::vector<Finding> find_all(const Evidence& evidence);
+
+// What to change in the model for a node that falls back for that reason.
+const char* remedy_for_fallback(const Operation& op, placement::Reason reason);
 
 // Whether placement is the problem, and where the time goes.
 std::string verdict(const Evidence& evidence, const std::vector<Finding>& findings);

@@ -21,8 +21,8 @@ class Expr {
   std::optional<int64_t> constant() const { return is_known_ && !sum_ ? std::optional(constant_) : std::nullopt; }
   double least() const;
   double most() const;
-  // As a length: false if it is built only from lengths that are taken to be positive.
-  bool may_be_zero() const;
+  // As a length. n - 1 and n//2 may, even if n is taken to be positive.
+  bool may_be_zero() const { return least() < 1; }
   // Adds the hash of each symbol in it that is taken to be positive.
   void list_positive_symbols(std::set<uint64_t>& hashes) const;
   uint64_t hash() const;

@@ -54,6 +54,8 @@ struct Node {
   const onnx::NodeProto* source = nullptr;  // What it was read from, which the Model keeps alive.
 
   bool has_subgraphs() const { return !subgraphs.empty(); }
+  // Of an If: which of its subgraphs runs.
+  size_t branch_for(bool condition) const { return (subgraphs.at(0).attribute == "then_branch") == condition ? 0 : 1; }
   // "" if it is omitted, or past the last.
   const std::string& input(size_t index) const;
   const std::string& output(size_t index = 0) const;
@@ -73,6 +75,7 @@ class Graph {
   std::unordered_map<std::string, Value> values;
   std::map<std::string, int> opsets;  // By domain.
 
+  void reserve(size_t nodes);
   NodeId add(Node node);
   const std::vector<Node>& nodes() const { return nodes_; }
   const Node& node(NodeId id) const { return nodes_[id]; }

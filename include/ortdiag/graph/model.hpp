@@ -26,7 +26,7 @@ class Model {
   Model with_functions_inlined() const;
 
   const onnx::ModelProto& proto() const { return *proto_; }
-  const Graph& graph() const { return graph_; }
+  const Graph& graph() const;
   // Where external data is looked for.
   const std::filesystem::path& folder() const { return folder_; }
   // Every file that tensors were read from or still refer to, which may include the model's own.
@@ -47,7 +47,7 @@ class Model {
 
   std::shared_ptr<const onnx::ModelProto> proto_;
   std::filesystem::path folder_;
-  Graph graph_;
+  mutable std::shared_ptr<const Graph> graph_;  // Made when first needed: a model that is only saved needs none.
   std::vector<std::filesystem::path> loaded_from_;
 };
 

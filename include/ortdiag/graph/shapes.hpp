@@ -24,6 +24,7 @@ struct Inferred {
   std::optional<Exprs> shape;  // A length that depends on the data is a symbol of its own, named "?".
   std::optional<std::vector<Element>> elements;
 
+  bool is_plain_tensor() const { return kind == ValueKind::Tensor && !is_optional; }
   std::optional<Shape> fixed_shape() const { return shape ? constants(*shape) : std::nullopt; }
   // The elements of an integer or boolean tensor. Some may be unknown.
   std::optional<Exprs> integers() const;

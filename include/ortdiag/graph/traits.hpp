@@ -4,8 +4,11 @@
 namespace ortdiag::graph {
 
 bool draws_random_numbers(const Operation& op);
+bool is_quantized(const Operation& op);
 // False if the model gives the node an attribute of a kind that an Operation cannot hold, such as a tensor of strings.
 bool is_described_whole(const Node& node);
+// A Transpose with no `perm` reverses the axes.
+Shape transpose_order(const Operation& op, size_t rank);
 // An initializer with those contents.
 Value value_holding(std::shared_ptr<const Constant> constant);
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "ortdiag/graph/graph.hpp"
-#include "ortdiag/placement/kernel_table.hpp"
+#include "ortdiag/placement/predict.hpp"
 
 namespace ortdiag::passes {
 
@@ -41,6 +41,7 @@ struct Step {
   std::string pass;
   int64_t changes = 0;
   std::vector<std::string> nodes;  // Those that it replaced or freed from a copy.
+  int64_t added_nodes = 0;         // Less those that it removed.
 };
 
 struct Refusal {
@@ -53,9 +54,11 @@ struct Result {
   graph::Graph graph;
   std::vector<Step> steps;
   std::vector<Refusal> refusals;  // What the passes say of the final graph.
+  placement::Prediction placed_before;
+  placement::Prediction placed;
 };
 
 // Runs the passes until none applies. The model that the graph was read from must outlive the result.
-Result rewrite(graph::Graph graph, const Options& options);
+Result rewrite(const graph::Graph& graph, const Options& options);
 
 }  // namespace ortdiag::passes

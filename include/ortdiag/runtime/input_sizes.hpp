@@ -13,4 +13,7 @@ struct InputSizes {
 // does not fit the model.
 InputSizes size_inputs(const graph::Graph& graph, const InputRequest& request);
 
+// Whether `--dim` would take that name.
+bool has_open_dim(const graph::Graph& graph, const std::string& name);
+
 }  // namespace ortdiag::runtime

@@ -6,6 +6,10 @@
 
 namespace ortdiag::timeline {
 
+// The host's time for each CUDA node and for each of its kernels, in microseconds.
+constexpr double kNodeDispatch = 1;
+constexpr double kLaunch = 4;
+
 struct Gpu {
   std::string_view key;
   std::string_view name;

@@ -133,9 +133,11 @@ std::vector<ConvolutionPlan::Engine> ConvolutionPlan::engines(const Device& devi
       .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
   if (!heuristic.try_finalize()) return {};
 
+  // Without TF32, the first usable one can be the thirtieth.
+  constexpr size_t kMostProposals = 96;
   std::vector<Engine> found;
-  for (Descriptor& config : heuristic.read_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS,
-                                                       CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, 2 * kMostCandidates)) {
+  for (Descriptor& config :
+       heuristic.read_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, kMostProposals)) {
     if (problem_.dtype == DType::Float && rounds_float_inputs(config, device.options().tf32)) continue;
     Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
     plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, device.cudnn())

@@ -103,11 +103,11 @@ void fused_attention(Call& call) {
   const TensorView mask = call.input(3);
   Shape mask_shape;
   if (mask.rank() == 1) {
-    call.require(mask.count() == batch || mask.count() == 2 * batch, "a mask of key ends, or ends and starts");
+    call.require_support(mask.count() == batch || mask.count() == 2 * batch, "a mask of cumulative lengths");
     job.key_ends = mask;
     if (mask.count() > batch) job.key_starts = {mask.dtype, mask.shape, mask.as<int32_t>() + batch};
   } else if (mask) {
-    call.require(mask.rank() == 2 || mask.rank() == 3, "a mask of two or three axes");
+    call.require_support(mask.rank() == 2 || mask.rank() == 3, "a mask of four axes");
     mask_shape = {mask.shape[0], 1, mask.rank() == 3 ? mask.shape[1] : 1, mask.shape.back()};
     job.allowed = {mask.dtype, mask_shape, mask.data};
   }

@@ -49,7 +49,8 @@ std::pair<Shape, Shape> data_and_scale_shapes(Call& call) {
   const AxisSplit split(x.shape, call.axis(1, x.rank()));
   const int64_t block = call.op.integer("block_size");
   if (block <= 0) return {{split.outer, split.length, split.inner}, {scale.count(), 1}};
-  call.require(split.length % block == 0 && scale.count() * block == x.count(), "whole blocks, with a scale for each");
+  call.require_support(split.length % block == 0, "a last block that is shorter");
+  call.require(scale.count() * block == x.count(), "a scale for each block");
   const int64_t blocks = split.outer * split.length / block;
   return {{blocks, block, split.inner}, {blocks, 1, split.inner}};
 }

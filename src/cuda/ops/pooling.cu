@@ -80,7 +80,8 @@ bool suits_cudnn(const Call& call, const Prepared& p) {
       return false;
     if (p.mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING && pad != window.pads_after[axis]) return false;
   }
-  return !call.op.has_output(1) && x.count() > 0 && x.count() <= INT32_MAX;
+  constexpr int64_t kLargestBatch = 65535;
+  return !call.op.has_output(1) && x.shape[0] <= kLargestBatch && x.count() > 0 && x.count() <= INT32_MAX;
 }
 
 Prepared prepare(const Call& call) {

@@ -4,6 +4,7 @@
 #include "kernels/launch.cuh"
 #include "kernels/movement.hpp"
 #include "kernels/reduce.hpp"
+#include "kernels/rows.cuh"
 #include "ops/registry.hpp"
 
 namespace ortdiag::cuda {
@@ -57,8 +58,8 @@ void reduce_op(Call& call) {
   reduce_axes(call, {term, combine, finish});
 }
 
-// `Team` threads search for each result: a warp along a contiguous axis, else one thread. The first extreme wins.
-template <class T, int Team>
+// A team searches a contiguous row, and one thread any other. The first extreme wins.
+template <class T>
 struct FindExtreme {
   using W = Wide<T>;
   int64_t* out;
@@ -67,19 +68,29 @@ struct FindExtreme {
   Divisor inner;
   W sign;
 
-  __device__ void operator()(int64_t thread) const {
-    const Quotient at = inner.divide(thread / Team);
+  struct Best {
+    W value;
+    int64_t where;
+  };
+
+  __device__ Best search(int64_t result, int64_t first, int64_t step) const {
+    const Quotient at = inner.divide(result);
     const T* data = in + at.whole * length * inner.value() + at.rest;
-    W best = sign * widen(data[0]);
-    int64_t where = 0;
-    for (int64_t k = thread % Team; k < length; k += Team) {
-      if (const W value = sign * widen(data[k * inner.value()]); value > best) best = value, where = k;
+    Best best{sign * widen(data[0]), 0};
+    for (int64_t k = first; k < length; k += step) {
+      if (const W value = sign * widen(data[k * inner.value()]); value > best.value) best = {value, k};
     }
-    if constexpr (Team == kWarp) {
-      const W overall = warp_reduce(best, Larger{});
-      where = warp_reduce(best < overall ? length : where, Smaller{});
-    }
-    if (thread % Team == 0) out[thread / Team] = where;
+    return best;
+  }
+
+  __device__ void operator()(int64_t result) const { out[result] = search(result, 0, 1).where; }
+
+  template <int Width>
+  __device__ void run(int64_t row) const {
+    const Best own = search(row, threadIdx.x, blockDim.x);
+    const W overall = team_reduce(own.value, Larger{});
+    const int64_t where = team_reduce(own.value < overall ? length : own.where, Smaller{});
+    if (threadIdx.x == 0) out[row] = where;
   }
 };
 
@@ -93,12 +104,11 @@ void arg_extreme(Call& call) {
   const AxisSplit split(x.shape, axis);
   call.require(split.length > 0 || y.count() == 0, "an axis that is not empty");
   Floats::dispatch(x.dtype, [&]<class T>() {
+    const FindExtreme<T> find{y.as<int64_t>(), x.as<T>(), split.length, Divisor(split.inner), Sign};
     if (split.inner == 1 && split.length >= kWarp) {
-      for_each(call.device, y.count() * kWarp,
-               FindExtreme<T, kWarp>{y.as<int64_t>(), x.as<T>(), split.length, Divisor(1), Sign});
+      for_each_row<T>(call.device, y.count(), split.length, false, find);
     } else {
-      for_each(call.device, y.count(),
-               FindExtreme<T, 1>{y.as<int64_t>(), x.as<T>(), split.length, Divisor(split.inner), Sign});
+      for_each(call.device, y.count(), find);
     }
   });
 }

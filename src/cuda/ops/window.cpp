@@ -11,10 +11,10 @@ Window from_attributes(const Call& call, Dims input, Dims size) {
   const Shape pads = explicit_pads ? call.op.integers("pads", Shape(2 * rank)) : Shape(2 * rank);
   Window window{to_shape(size), call.op.integers("strides", Shape(rank, 1)),
                 call.op.integers("dilations", Shape(rank, 1))};
-  call.require(rank >= 1 && rank <= 3 && size.size() == rank && pads.size() == 2 * rank &&
-                   window.strides.size() == rank && window.dilations.size() == rank &&
-                   std::ranges::min(window.strides) > 0,
-               "1 to 3 spatial axes, with a size, stride and two pads for each");
+  call.require_support(rank <= 3, "more than three spatial axes");
+  call.require(rank >= 1 && size.size() == rank && pads.size() == 2 * rank && window.strides.size() == rank &&
+                   window.dilations.size() == rank && std::ranges::min(window.strides) > 0,
+               "a size, a stride and two pads for each spatial axis");
   window.pads_before = to_shape(Dims(pads).first(rank));
   window.pads_after = to_shape(Dims(pads).last(rank));
   return window;

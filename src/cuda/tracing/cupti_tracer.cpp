@@ -18,7 +18,7 @@ constexpr std::array kKinds{
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,   CUPTI_ACTIVITY_KIND_MEMCPY,  CUPTI_ACTIVITY_KIND_MEMSET,
     CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,     CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER,
     CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
-// About 10,000 launches: CUPTI rarely has to ask for another during a run.
+// Thousands of launches: CUPTI rarely has to ask for another during a run.
 constexpr size_t kBufferBytes = size_t{4} << 20U;
 
 struct alignas(8) Block {
@@ -73,6 +73,8 @@ class CuptiTracer : public Tracer {
     subscriber_.reset(subscriber);
     drain_blocks();  // What an abandoned trace left behind.
     check(cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), "cuptiActivityRegisterCallbacks");
+    // On WSL, CUPTI's own clock is not ours. Elsewhere it is, so a refusal does no harm.
+    cuptiActivityRegisterTimestampCallback([] { return static_cast<uint64_t>(backend::now()); });
     for (const CUpti_ActivityKind kind : kKinds) check(cuptiActivityEnable(kind), "cuptiActivityEnable");
   }
 
