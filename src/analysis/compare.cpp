@@ -26,10 +26,6 @@ T& side(Pair<T>& pair, bool is_b) {
   return is_b ? pair.b : pair.a;
 }
 
-bool is_fallback(const report::Node& node) {
-  return node.fallback && node.fallback->reason != placement::Reason::ShapeArithmetic;
-}
-
 std::multiset<std::tuple<std::string, double, double>> cpu_work(const Report& report) {
   std::multiset<std::tuple<std::string, double, double>> work;
   for (const report::Node& node : report.nodes) {
@@ -41,7 +37,7 @@ std::multiset<std::tuple<std::string, double, double>> cpu_work(const Report& re
 std::multiset<std::string> unsized_work(const Report& report) {
   std::multiset<std::string> types;
   for (const report::Node& node : report.nodes) {
-    if (node.calls > 0 && !node.is_work_known && is_fallback(node)) types.insert(node.op_type);
+    if (node.calls > 0 && !node.is_work_known && report::is_real_fallback(node)) types.insert(node.op_type);
     if (node.calls > 0 && !node.is_work_known && !node.fallback) types.insert(node.op_type + " on CUDA");
   }
   return types;
@@ -99,7 +95,7 @@ class Comparer {
  private:
   void tally(const Report& report, bool is_b) {
     side(result_.nodes, is_b) = std::ssize(report.nodes);
-    side(result_.fallbacks, is_b) = std::ranges::count_if(report.nodes, is_fallback);
+    side(result_.fallbacks, is_b) = std::ranges::count_if(report.nodes, report::is_real_fallback);
     for (const report::Node& node : report.nodes) {
       if (node.fallback) ++side(result_.cpu_nodes, is_b);
       report::OpTypeChange& type = op_types_[{node.op_type, node.fallback.has_value()}];

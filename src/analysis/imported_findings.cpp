@@ -193,7 +193,8 @@ class Judge {
     }
     const double cost = time_of(fallbacks_) + memcpys_.time;
     return fmt::format("Placement {} {}: {} and {}.", is_costly(cost) ? "costs" : "costs only", describe_cost(cost),
-                       counted(std::ssize(fallbacks_), "CPU fallback"), counted(memcpys_.sites, "Memcpy node"));
+                       counted(std::ranges::count_if(report_.nodes, report::is_real_fallback), "CPU fallback"),
+                       counted(memcpys_.sites, "Memcpy node"));
   }
 
   report::Report& report_;

@@ -4,8 +4,8 @@
 
 namespace ortdiag::analysis {
 
-// "batch=1 and height=224"
 std::optional<std::string> describe_missing_table(const std::string& asked_release, const std::string& used_release);
+// "batch=1 and height=224"
 std::string describe_dims(const std::map<std::string, int64_t>& dims);
 
 std::vector<std::string> notes_on_model(const report::Report& report, const std::string& asked_release,

@@ -117,15 +117,11 @@ class Profiler {
   const placement::Placement& placed_ = subject_.placement;
 };
 
-// Empty unless the model has an operator that only the user's own library can run.
-std::optional<report::Report> diagnose_if_custom(const Subject& subject) {
-  const std::vector<std::string> types = subject.placement.unknown_operators();
-  if (types.empty()) return std::nullopt;
+report::Report diagnose_instead(const Subject& subject, const std::string& why) {
   report::Report report = diagnose_placed(subject);
-  report.notes.insert(report.notes.begin(),
-                      fmt::format("Warning: the model was not run, since ortdiag does not load custom operators ({}). "
-                                  "This is the report of `ortdiag diagnose`.",
-                                  listed(types)));
+  report.notes.insert(
+      report.notes.begin(),
+      fmt::format("Warning: the model was not run, since {}. This is the report of `ortdiag diagnose`.", why));
   return report;
 }
 
@@ -144,8 +140,19 @@ std::string version() { return ORTDIAG_VERSION; }
 report::Report profile_on(backend::CudaBackend* gpu, const graph::Model& model, const ProfileOptions& options,
                           const Progress& progress, const WhileLoaded& while_loaded) {
   progress("placing the nodes");
+  // ONNX Runtime's planning is quadratic. docs/profile.md states these.
+  constexpr size_t kMostNodes = 50'000;
+  constexpr double kPatientBudget = 3600;
+  if (model.with_functions_inlined().graph().nodes().size() > kMostNodes &&
+      options.schedule.budget_seconds < kPatientBudget) {
+    return diagnose_instead(
+        Subject(model, options),
+        fmt::format("ONNX Runtime takes ten minutes or more to open a graph of over {} nodes; --budget {} waits for it",
+                    kMostNodes, kPatientBudget));
+  }
   const Subject subject(model, options, runtime::Purpose::Run);
-  if (std::optional<report::Report> report = diagnose_if_custom(subject)) return std::move(*report);
+  if (const std::vector<std::string> types = subject.placement.unknown_operators(); !types.empty())
+    return diagnose_instead(subject, fmt::format("ortdiag does not load custom operators ({})", listed(types)));
   return Profiler(gpu, subject, progress, while_loaded).profile_sweep();
 }
 

@@ -101,6 +101,12 @@ class Rewriter {
     if (report_.verification = verifier.check_original(); report_.has_failed()) return;
     if (const auto dims = verifier.untested_dims(); !dims.empty())
       report_.notes.push_back(fmt::format("{} could be verified at one length only.", listed(dims)));
+    if (const auto outputs = verifier.untested_outputs(); !outputs.empty()) {
+      report_.notes.push_back(
+          fmt::format("Warning: on these inputs the original gives only NaN or infinity for {}, so the verification "
+                      "says little. Give real inputs with --input.",
+                      listed(outputs)));
+    }
     do {
       confirm_placement();
       check_results(verifier);

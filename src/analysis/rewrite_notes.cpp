@@ -14,7 +14,7 @@ namespace {
 using placement::Reason;
 
 // About what the two copies around a fallback take.
-constexpr double kNotableLaunchTime = 25;
+constexpr double kNotableLaunchTime = 20;
 
 int64_t count_type(const graph::Graph& graph, std::string_view type) {
   return std::ranges::count_if(graph.nodes(), [&](const graph::Node& node) { return node.op.type == type; });
@@ -140,12 +140,13 @@ std::vector<std::string> write_rewrite_notes(const graph::Graph& before, const p
       notes.push_back(
           fmt::format("The Loop '{}' still goes through the samples one by one: {}.", refusal.node, refusal.why));
   }
-  if (const double launches = added_launch_time(result, "equivalents"); launches >= kNotableLaunchTime) {
+  for (const char* pass : {"equivalents", "host-scalars"}) {
+    const double launches = added_launch_time(result, pass);
+    if (launches < kNotableLaunchTime) continue;
     notes.push_back(fmt::format(
-        "The pass 'equivalents' adds small kernels that take {} to launch (estimated). On small tensors that can be "
-        "more than the "
-        "fallbacks cost, unless you capture a CUDA graph. `ortdiag compare` tells; --skip equivalents leaves them out.",
-        format_time(launches)));
+        "The pass '{0}' adds small kernels that take {1} to launch (estimated). Unless you capture a CUDA graph, that "
+        "can be more than the copies cost. `ortdiag compare` tells; --skip {0} leaves them out.",
+        pass, format_time(launches)));
   }
   if (count_type(result.graph, "STFT") < count_type(before, "STFT"))
     notes.emplace_back(

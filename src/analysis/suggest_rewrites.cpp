@@ -19,6 +19,7 @@ namespace {
 struct DryRun {
   std::map<std::string, std::set<std::string>, std::less<>> changed;  // Nodes, by pass.
   bool has_contrib_norm = false;
+  bool allows_cuda_graph = false;
   double launches_per_equivalent = 0;  // In microseconds.
 };
 
@@ -34,7 +35,8 @@ passes::Options trial_options(const std::vector<findings::Finding>& findings, co
 }
 
 void suggest(findings::Finding& finding, const DryRun& dry_run, const placement::Release& release) {
-  const auto& [changed, has_contrib_norm, launches_per_equivalent] = dry_run;
+  const auto& [changed, has_contrib_norm, allows_cuda_graph, launches_per_equivalent] = dry_run;
+  if (finding.code == "cuda-graph-blocked" && !allows_cuda_graph) return;
   double added_time = 0;
   std::string command = "ortdiag rewrite MODEL";
   if (release.name() != placement::kDefaultRelease) command += " --ort " + release.name();
@@ -45,9 +47,11 @@ void suggest(findings::Finding& finding, const DryRun& dry_run, const placement:
     const auto is_changed = [&](const std::string& node) {
       return nodes->second.contains(node) || nodes->second.contains(name_in_model(node));
     };
-    if (!finding.nodes.empty() && std::ranges::none_of(finding.nodes, is_changed)) continue;
-    // The portable form is no faster.
-    if (finding.code == "decomposed-groupnorm" && !has_contrib_norm) continue;
+    // Only the contrib form is faster, and the nodes of an expanded GroupNormalization are not the model's.
+    const bool helps = finding.code == "decomposed-groupnorm"
+                           ? has_contrib_norm
+                           : finding.nodes.empty() || std::ranges::any_of(finding.nodes, is_changed);
+    if (!helps) continue;
     if (pass.name == "equivalents")
       added_time = launches_per_equivalent * static_cast<double>(std::ranges::count_if(finding.nodes, is_changed));
     finding.passes.emplace_back(pass.name);
@@ -85,6 +89,10 @@ void suggest_rewrites(std::vector<findings::Finding>& findings, const graph::Mod
     if (const auto replaced = dry_run.changed.find("equivalents"); replaced != dry_run.changed.end())
       dry_run.launches_per_equivalent =
           added_launch_time(result, "equivalents") / static_cast<double>(replaced->second.size());
+    dry_run.allows_cuda_graph = result.placed.copies.empty() && !dry_run.changed.contains("dequantize") &&
+                                std::ranges::none_of(result.graph.nodes(), [](const graph::Node& node) {
+                                  return node.has_subgraphs() || timeline::reads_back(node.op);
+                                });
     dry_run.has_contrib_norm =
         std::ranges::any_of(result.graph.nodes(), [](const graph::Node& node) { return node.op.type == "GroupNorm"; });
   } catch (const InputError&) {

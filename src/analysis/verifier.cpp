@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <ranges>
 
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/graph/export.hpp"
@@ -130,6 +130,23 @@ std::vector<std::string> Verifier::untested_dims() const {
     if (tried.size() < 2) dims.push_back(dim);
   }
   return dims;
+}
+
+std::vector<std::string> Verifier::untested_outputs() const {
+  std::vector<std::string> untested;
+  const std::vector<std::string>& names = original_.graph().outputs;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const auto shows_nothing = [&](const Trial& trial) {
+      const std::vector<Tensor>& outputs = trial.expected.empty() ? trial.expected_node_by_node : trial.expected;
+      if (outputs.size() != names.size() || outputs[i].data.empty() || !has_element_access(outputs[i].dtype))
+        return false;
+      const TensorView view = outputs[i].view();
+      return std::ranges::none_of(std::views::iota(int64_t{0}, view.count()),
+                                  [&](int64_t k) { return std::isfinite(element(view, k)); });
+    };
+    if (std::ranges::all_of(trials_, shows_nothing)) untested.push_back("'" + names[i] + "'");
+  }
+  return untested;
 }
 
 void Verifier::compare(Trial& trial, const graph::Model& candidate, double allowance,

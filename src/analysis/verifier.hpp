@@ -19,6 +19,8 @@ class Verifier {
   bool amplifies_rounding() const;
   // The open dimensions that the original ran at only one length of.
   std::vector<std::string> untested_dims() const;
+  // The outputs of the original that hold no finite number in any run, so that agreeing on them shows nothing.
+  std::vector<std::string> untested_outputs() const;
 
  private:
   struct Trial {

@@ -70,6 +70,14 @@ void declare_types(onnx::GraphProto& graph, const std::unordered_map<std::string
   }
 }
 
+void drop_omitted_inputs(onnx::GraphProto& graph, const std::set<std::string>& operators) {
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    if (operators.contains(Operation{node.domain(), node.op_type()}.qualified_type()))
+      google::protobuf::erase(*node.mutable_input(), "");
+    for (onnx::GraphProto* subgraph : subgraphs_of(node)) drop_omitted_inputs(*subgraph, operators);
+  }
+}
+
 }  // namespace
 
 Model outline_of(const Graph& graph) {
@@ -90,9 +98,11 @@ Model outline_of(const Graph& graph) {
   return {std::move(model), {}};
 }
 
-Model with_types_declared(const Model& model, const std::unordered_map<std::string, DType>& types) {
+Model for_stand_ins(const Model& model, const std::set<std::string>& operators,
+                    const std::unordered_map<std::string, DType>& types) {
   auto proto = std::make_shared<onnx::ModelProto>(model.proto());
   declare_types(*proto->mutable_graph(), types);
+  drop_omitted_inputs(*proto->mutable_graph(), operators);
   return {std::move(proto), model.folder()};
 }
 

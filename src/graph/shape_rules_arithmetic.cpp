@@ -42,6 +42,12 @@ Expr is_equal(const Expr& a, const Expr& b) {
   return is_less(a, b) == 1 || is_less(b, a) == 1 ? 0 : Expr::unknown();
 }
 
+Expr floor_remainder(const Expr& a, const Expr& b) {
+  return b.least() > 0 || (a.least() >= 0 && b.least() >= 0) ? a - floor_div(a, b) * b : Expr::unknown();
+}
+
+Expr plain_remainder(const Expr& a, const Expr& b) { return a.least() >= 0 ? floor_remainder(a, b) : Expr::unknown(); }
+
 Expr truncating_div(const Expr& a, const Expr& b) {
   if (a.constant() && b.constant()) return b == 0 || a == INT64_MIN ? Expr::unknown() : *a.constant() / *b.constant();
   return a.least() >= 0 && b.least() >= 0 ? floor_div(a, b) : Expr::unknown();
@@ -160,9 +166,8 @@ void add_binary_rules(Rules& rules) {
       elementwise([](const Expr& a, const Expr& b) { return a - b; }, [](double a, double b) { return a - b; });
   rules["Mul"] = rules["And"] = elementwise(times, [](double a, double b) { return a * b; });
   rules["Div"] = elementwise(truncating_div, [](double a, double b) { return a / b; });
-  rules["Mod"] = elementwise([](const Expr& a, const Expr& b) {
-    return a.least() >= 0 && b.least() >= 0 ? a - floor_div(a, b) * b : Expr::unknown();
-  });
+  // With fmod, a negative dividend gives a negative remainder.
+  rules["Mod"] = [](Inference& n) { elementwise(n.op.integer("fmod") == 0 ? floor_remainder : plain_remainder)(n); };
   rules["Min"] = elementwise(lesser, lesser_number);
   rules["Max"] = rules["Or"] = elementwise(greater, greater_number);
   for (const char* type : {"Pow", "Mean", "Xor", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor"})

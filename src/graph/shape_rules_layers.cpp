@@ -1,7 +1,7 @@
 // Network layers, and the fused operators of ONNX Runtime, which ONNX's own inference does not know.
 #include <algorithm>
-#include <ranges>
 
+#include "ortdiag/graph/traits.hpp"
 #include "shape_rules.hpp"
 
 namespace ortdiag::graph {
@@ -99,29 +99,26 @@ void matrix_product(Inference& n) {
   n.out().shape = std::move(shape);
 }
 
-// ONNX's own inference does not broadcast here. The ellipsis counts as the label '.'.
+// ONNX's own inference does not broadcast here.
 void einstein_sum(Inference& n) {
-  std::string equation = n.op.text("equation", "");
-  std::erase(equation, ' ');
-  equation.erase(std::ranges::unique(equation, [](char a, char b) { return a == '.' && b == '.'; }).begin(),
-                 equation.end());
-  const size_t arrow = equation.find("->");
-  const std::string operands = equation.substr(0, arrow);
   std::map<char, Exprs> lengths;
+  std::map<char, int> uses;
   size_t input = 0;
-  for (const auto term : std::views::split(operands, ',')) {
+  for (const std::string& term : einsum_operands(n.op)) {
     const Exprs& shape = n.shape(input++);
     auto axis = shape.begin();
     for (const char label : term) {
       const int64_t count = label == '.' ? std::ssize(shape) + 1 - std::ssize(term) : 1;
       if (count < 0 || count > shape.end() - axis) throw NotInferable();
       lengths[label] = broadcast_shapes(lengths[label], {axis, axis + count});
+      ++uses[label];
       axis += count;
     }
   }
-  std::string result = arrow == std::string::npos ? "" : equation.substr(arrow + 2);
-  for (const char label : lengths | std::views::keys) {
-    if (arrow != std::string::npos || (label != '.' && std::ranges::count(operands, label) > 1)) continue;
+  const std::optional<std::string> given = einsum_result(n.op);
+  std::string result = given.value_or("");
+  for (const auto& [label, count] : uses) {
+    if (given || (label != '.' && count > 1)) continue;
     if (label >= 'A' && label <= 'Z') throw NotInferable();  // Runtimes differ in where capitals sort.
     result += label;
   }

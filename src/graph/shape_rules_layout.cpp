@@ -1,7 +1,6 @@
 // Operators that read shapes, or move elements without changing them.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "ortdiag/graph/traits.hpp"

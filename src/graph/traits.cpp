@@ -2,10 +2,21 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "proto.hpp"
 
 namespace ortdiag::graph {
+namespace {
+
+std::string compact_equation(const Operation& op) {
+  std::string text = op.text("equation", "");
+  std::erase(text, ' ');
+  text.erase(std::ranges::unique(text, [](char a, char b) { return a == '.' && b == '.'; }).begin(), text.end());
+  return text;
+}
+
+}  // namespace
 
 bool draws_random_numbers(const Operation& op) {
   return op.domain.empty() &&
@@ -28,6 +39,20 @@ Shape transpose_order(const Operation& op, size_t rank) {
   Shape reversed(rank);
   std::iota(reversed.rbegin(), reversed.rend(), 0);
   return op.integers("perm", reversed);
+}
+
+std::vector<std::string> einsum_operands(const Operation& op) {
+  const std::string text = compact_equation(op);
+  std::vector<std::string> terms;
+  for (const auto term : std::views::split(std::string_view(text).substr(0, text.find("->")), ','))
+    terms.emplace_back(term.begin(), term.end());
+  return terms;
+}
+
+std::optional<std::string> einsum_result(const Operation& op) {
+  const std::string text = compact_equation(op);
+  const size_t arrow = text.find("->");
+  return arrow == std::string::npos ? std::nullopt : std::optional(text.substr(arrow + 2));
 }
 
 Value value_holding(std::shared_ptr<const Constant> constant) {

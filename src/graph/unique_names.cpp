@@ -31,6 +31,11 @@ struct Renaming {
   const Renaming* outer;
   std::unordered_map<std::string, std::string> names;  // Only those that change.
 
+  void define(const std::string& name, NameSource& source, const onnx::GraphProto& graph) {
+    if (name.empty() || names.contains(name)) return;
+    if (std::string unique = source.claim(name, &graph); unique != name) names[name] = std::move(unique);
+  }
+
   void apply(std::string& name) const {
     if (const auto found = names.find(name); found != names.end()) {
       name = found->second;
@@ -42,10 +47,7 @@ struct Renaming {
 
 void rename(onnx::GraphProto& graph, const Renaming* outer, NameSource& tensors, NameSource& nodes) {
   Renaming scope{outer, {}};
-  const auto define = [&](const std::string& name) {
-    if (name.empty() || scope.names.contains(name)) return;
-    if (std::string unique = tensors.claim(name, &graph); unique != name) scope.names[name] = std::move(unique);
-  };
+  const auto define = [&](const std::string& name) { scope.define(name, tensors, graph); };
   for (const auto& input : graph.input()) define(input.name());
   for (const auto& initializer : graph.initializer()) define(initializer.name());
   for (const auto& initializer : graph.sparse_initializer()) define(initializer.values().name());

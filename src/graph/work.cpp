@@ -1,8 +1,11 @@
 #include "ortdiag/graph/work.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
+
+#include "ortdiag/graph/traits.hpp"
 
 namespace ortdiag::graph {
 namespace {
@@ -22,9 +25,35 @@ double length(const TensorView& tensor, int64_t axis) {
   return at >= 0 && at < std::ssize(tensor.shape) ? static_cast<double>(std::max<int64_t>(tensor.shape[at], 1)) : 1;
 }
 
+// One for each combination of the labels' indices. The ellipsis counts as the label '.'.
+double einsum_terms(const Operation& op, Views in) {
+  std::map<char, double> lengths;
+  const std::vector<std::string> terms = einsum_operands(op);
+  for (size_t i = 0; i < std::min(terms.size(), in.size()); ++i) {
+    int64_t axis = 0;
+    for (const char label : terms[i]) {
+      double span = 1;
+      for (int64_t n = label == '.' ? std::ssize(in[i].shape) + 1 - std::ssize(terms[i]) : 1; n > 0; --n)
+        span *= length(in[i], axis++);
+      lengths[label] = std::max(lengths[label], span);
+    }
+  }
+  double product = 1;
+  for (const auto& [label, span] : lengths) product *= span;
+  return product;
+}
+
+// The usual count for a fast transform: 5 n log2(n) for each frame.
+double fourier_flops(const Operation& op, const TensorView& out) {
+  const double bins = length(out, op.is("STFT") ? -2 : op.integer("axis", op.opset < 20 ? 1 : -2));
+  const double points = op.integer("onesided", op.is("STFT") ? 1 : 0) != 0 ? std::max(2 * (bins - 1), 1.0) : bins;
+  return elements(out) / 2 / bins * 5 * points * std::log2(points);
+}
+
 double multiply_adds(const Operation& op, Views in, const TensorView& out) {
   const TensorView& x = in[0];
   const TensorView& w = in[op.type.starts_with("QLinear") && in.size() > 3 ? 3 : 1];
+  if (op.is("Einsum")) return einsum_terms(op, in);
   if (op.type == "ConvTranspose") return elements(x) * elements(w) / length(w, 0);
   if (is_convolution(op)) return elements(out) * elements(w) / length(w, 0);
   if (op.type == "MatMulNBits") return elements(out) * static_cast<double>(op.integer("K"));
@@ -36,7 +65,7 @@ double multiply_adds(const Operation& op, Views in, const TensorView& out) {
   if (op.type.ends_with("Attention")) {
     const size_t cache = op.type == "GroupQueryAttention" ? 3 : 6;
     const double past = in.size() > cache && in[cache] ? length(in[cache], -2) : 0;
-    return 2 * elements(out) * (length(w ? w : x, 1) + past);
+    return 2 * elements(out) * (length(w ? w : x, w.rank() == 4 ? 2 : 1) + past);
   }
   if (op.type == "LSTM" || op.type == "GRU" || op.type == "RNN") {
     return length(x, 0) * length(x, 1) * (elements(w) + (in.size() > 2 ? elements(in[2]) : 0));
@@ -64,7 +93,8 @@ bool is_convolution(const Operation& op) {
 }
 
 bool is_matrix_product(const Operation& op) {
-  static const std::set<std::string_view> kProducts{"Gemm",
+  static const std::set<std::string_view> kProducts{"Einsum",
+                                                    "Gemm",
                                                     "FusedGemm",
                                                     "MatMul",
                                                     "FusedMatMul",
@@ -85,7 +115,8 @@ bool is_matrix_product(const Operation& op) {
 Work count_work(const Operation& op, Views inputs, Views outputs) {
   static const std::set<std::string_view> kFree{"Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity",
                                                 "Shape",   "Size",    "If",        "Loop",    "Scan"};
-  static const std::set<std::string_view> kReadOnlyWhatTheyWrite{"Gather", "GatherElements", "GatherND", "Slice"};
+  static const std::set<std::string_view> kReadOnlyWhatTheyWrite{"Gather", "GatherBlockQuantized", "GatherElements",
+                                                                 "GatherND", "Slice"};
   static const std::set<std::string_view> kOnlyMove{
       "Concat", "Split", "Transpose",    "Expand",       "Tile",
       "Pad",    "Cast",  "DepthToSpace", "SpaceToDepth", "ConstantOfShape"};
@@ -98,6 +129,7 @@ Work count_work(const Operation& op, Views inputs, Views outputs) {
   if (kOnlyMove.contains(op.type)) return {0, moved};
   if ((is_convolution(op) || is_matrix_product(op)) && inputs.size() >= 2)
     return {2 * multiply_adds(op, inputs, *result), moved};
+  if (op.is("STFT") || op.is("DFT")) return {fourier_flops(op, *result), moved};
   if (op.has("kernel_shape"))
     return {elements(*result) * static_cast<double>(element_count(op.integers("kernel_shape"))), moved};
   return {flops_per_element(op) * std::max(elements(*result), inputs.empty() ? 0 : elements(inputs[0])), moved};

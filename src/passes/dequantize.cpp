@@ -104,6 +104,24 @@ Rewrite undo_static(const Context& c, const Node& node) {
   return patch.gives(patch.add("QuantizeLinear", {result, node.input(scale), node.input(scale + 1)}));
 }
 
+// QGemm(a, its scale and zero point, b, those of b, bias, those of the result if that is quantized)
+Rewrite undo_gemm(const Context& c, const Node& node) {
+  if (c.opset() < 13) return Declined{"a scale for each channel needs opset 13"};
+  Patch patch = c.patch(node);
+  const std::string a = patch.add("DequantizeLinear", {node.input(0), node.input(1), node.input(2)});
+  const std::string b = patch.add("DequantizeLinear", {node.input(3), node.input(4), node.input(5)},
+                                  {{"axis", int64_t{node.op.integer("transB") != 0 ? 0 : 1}}});
+  std::string result = patch.add("Gemm", {a, b}, node.op.attributes);
+  if (!node.input(6).empty()) {
+    // In an Add of its own, or ONNX Runtime would quantize it again.
+    const std::string factor = patch.add("Mul", {node.input(1), patch.scalar(DType::Float, node.op.real("alpha", 1))});
+    const std::string unit = patch.add("Mul", {factor, node.input(4)});
+    result = patch.add("Add", {result, patch.add("Mul", {patch.cast(node.input(6), DType::Float), unit})});
+  }
+  return patch.gives(node.input(7).empty() ? result
+                                           : patch.add("QuantizeLinear", {result, node.input(7), node.input(8)}));
+}
+
 }  // namespace
 
 Rewrite dequantize(const Context& c, const Node& node) {
@@ -111,6 +129,7 @@ Rewrite dequantize(const Context& c, const Node& node) {
   if (!c.on_cpu(node) || !(node.op.domain.empty() || node.op.domain == kMicrosoftDomain)) return NoMatch{};
   if (node.op.type == "DynamicQuantizeMatMul" || node.op.type == "MatMulIntegerToFloat")
     return undo_fused_dynamic(c, node);
+  if (node.op.type == "QGemm") return undo_gemm(c, node);
   return node.op.type.starts_with("QLinear") ? undo_static(c, node) : NoMatch{};
 }
 

@@ -50,6 +50,8 @@ constexpr size_t kMostSteps = 1000;
 // For finding the harmful patches of one sweep, in nodes predicted.
 constexpr size_t kSearchBudget = 500'000;
 
+constexpr const char* kHarmful = "the change would add a copy or a CPU node, or remove none";
+
 struct State {
   State(graph::Graph&& made, const Options& options) : State(nullptr, std::move(made), options) {}
   // The first state only borrows its graph.
@@ -179,8 +181,11 @@ class Driver {
     pass.propose(state_->context, all);
     Proposals fresh{.opset = all.opset};
     for (Patch& patch : all.patches) {
-      if (all.opset || !rejected_.contains({name, graph.node(patch.anchor).name}))
+      if (all.opset || !rejected_.contains({name, graph.node(patch.anchor).name})) {
         fresh.patches.push_back(std::move(patch));
+      } else {
+        all.declined.emplace_back(patch.anchor, kHarmful);
+      }
     }
     for (auto& [id, why] : all.declined)
       refusals_.push_back({name, graph::user_name(graph.node(id).name), std::move(why)});
@@ -190,7 +195,7 @@ class Driver {
     for (const Patch* patch : screening.rejected) {
       const std::string& node = graph.node(patch->anchor).name;
       rejected_.emplace(name, node);
-      refusals_.push_back({name, graph::user_name(node), "the change would add a copy or a CPU node, or remove none"});
+      refusals_.push_back({name, graph::user_name(node), kHarmful});
       steps_at_first_rejection_ = std::min(steps_at_first_rejection_, steps_.size());
     }
     if (!screening.after) return false;

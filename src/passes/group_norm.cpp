@@ -137,21 +137,32 @@ void fuse(const Context& c, const GroupNorm& norm, Proposals& proposals) {
   proposals.patches.push_back(patch.gives(dtype == result ? y : patch.cast(y, result)));
 }
 
+// The opset that the model must first move to, if this layer is to take the chosen form.
+std::optional<int> needed_opset(const Context& c, const Node& anchor) {
+  // Opset 18's GroupNormalization is deprecated.
+  if (c.options.group_norm == GroupNormForm::Standard)
+    return c.opset() < kStandardOpset && !anchor.op.is("GroupNormalization") ? std::optional(kStandardOpset)
+                                                                             : std::nullopt;
+  if (c.options.group_norm != GroupNormForm::Portable || c.opset() <= kStandardOpset) return std::nullopt;
+  const std::vector types(3, DType::Float);
+  const bool has_kernel = c.cuda_takes({{"", "InstanceNormalization", c.opset()}, types, {DType::Float}});
+  return has_kernel || anchor.op.is("InstanceNormalization") ? std::nullopt : std::optional(kStandardOpset);
+}
+
 }  // namespace
 
 void fuse_group_norms(const Context& c, Proposals& proposals) {
-  bool may_move = c.options.group_norm == GroupNormForm::Standard && c.opset() < kStandardOpset;
+  bool may_move = true;
   for (const Node& node : c.graph.nodes()) {
     if (!node.op.is("InstanceNormalization") && !node.op.is("GroupNormalization") && !node.op.is("ReduceMean"))
       continue;
     const std::optional<GroupNorm> norm = graph::match_group_norm(c.graph, c.shapes, c.id_of(node));
     if (!norm) continue;
-    // Opset 18's GroupNormalization is deprecated, so the standard form first takes the model to 21.
-    if (!node.op.is("GroupNormalization") && std::exchange(may_move, false)) {
-      auto converted = convert_to_opset(c, kStandardOpset);
+    if (const std::optional<int> opset = needed_opset(c, node); opset && std::exchange(may_move, false)) {
+      auto converted = convert_to_opset(c, *opset);
       if (auto* patches = std::get_if<std::vector<Patch>>(&converted)) {
         proposals.patches = std::move(*patches);
-        proposals.opset = kStandardOpset;
+        proposals.opset = opset;
         return;
       }
       proposals.add(c, node, std::get<Declined>(converted));

@@ -121,7 +121,10 @@ class Converter {
     return axis != -1 && axis != std::ssize(c_.shape(node_.input(0)).value_or(Exprs())) - 1;
   }
 
-  Patch restate_old_softmax() {
+  std::optional<Patch> restate_old_softmax() {
+    // Reshape would take a length of zero for "as it is".
+    const std::optional<Exprs>& shape = c_.shape(node_.input(0));
+    if (!shape || std::ranges::any_of(*shape, &Expr::may_be_zero)) return std::nullopt;
     const std::string rows = patch_.add("Flatten", {node_.input(0)}, {{"axis", node_.op.integer("axis", 1)}});
     const std::string result = patch_.add(node_.op.type, {rows});
     return patch_.gives(patch_.add("Reshape", {result, patch_.add("Shape", {node_.input(0)})}));

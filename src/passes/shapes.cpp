@@ -118,8 +118,9 @@ class ShapeFolder {
       if (!first || *first == node.input(0)) return NoMatch{};
       return patch.gives(patch.add("Shape", {*first}, node.op.attributes));
     }
-    const bool is_one_step =
-        node.op.is("Size") || (c_.made_by(node.input(0), "Shape") && !node.op.is("Concat") && !node.op.is("Cast"));
+    // CUDA has no ReduceProd for int64, so even a Gather is better.
+    const bool is_one_step = node.op.is("Size") || (c_.made_by(node.input(0), "Shape") && !node.op.is("Concat") &&
+                                                    !node.op.is("Cast") && !node.op.is("ReduceProd"));
     std::optional<std::string> built = read_lengths(patch, node, values, is_scalar, !is_one_step);
     if (!built && !is_one_step && values.size() > 1 && !node.op.is("Concat")) built = concatenate(patch, node, values);
     if (!built) return NoMatch{};

@@ -36,14 +36,15 @@ Fallback custom_op(const Operation& op) {
   return {Reason::CustomOp, op.qualified_type() + " is a custom operator, taken to have a kernel for the CPU only"};
 }
 
+Fallback shape_arithmetic() { return {Reason::ShapeArithmetic, "shape arithmetic, kept on the CPU on purpose"}; }
+
 Fallback inserted_cast() {
   return {Reason::InsertedCast, "added so that a float16 node can run on the CPU in float32"};
 }
 
 Decision Partitioner::decide(const Candidate& node) {
   Decision decision = decide_alone(node, release_);
-  if (keeps_on_cpu(node, decision.kernel) && decision.kernel)
-    return {nullptr, Fallback{Reason::ShapeArithmetic, "shape arithmetic, kept on the CPU on purpose"}};
+  if (keeps_on_cpu(node, decision.kernel) && decision.kernel) return {nullptr, shape_arithmetic()};
   return decision;
 }
 

@@ -24,15 +24,14 @@ fmt::text_style look(Page::Style style) {
 
 bool continues_a_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
-// The end of a node's name says the most.
-std::string shortened(std::string text) {
-  if (text.size() <= kWidestCell) return text;
-  size_t start = text.size() - (kWidestCell - 3);
-  while (continues_a_character(text[start])) ++start;
-  return "..." + text.substr(start);
-}
-
 }  // namespace
+
+std::string ending(const std::string& name, size_t most) {
+  if (name.size() <= most) return name;
+  return "..." +
+         std::string(std::find_if_not(name.end() - static_cast<ptrdiff_t>(most - 3), name.end(), continues_a_character),
+                     name.end());
+}
 
 void Page::line(const std::string& text, Style style) {
   text_ += fmt::format(colour_ ? look(style) : fmt::text_style(), "{}", printable(text)) + '\n';
@@ -56,7 +55,7 @@ void Page::table(const std::vector<Row>& rows, std::string_view alignments) {
   std::vector<size_t> widths(alignments.size());
   for (Row& row : cells) {
     for (size_t column = 0; column < row.size(); ++column) {
-      row[column] = shortened(printable(row[column]));
+      row[column] = ending(printable(row[column]), kWidestCell);
       widths[column] = std::max<size_t>(widths[column],
                                         row[column].size() - std::ranges::count_if(row[column], continues_a_character));
     }

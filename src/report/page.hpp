@@ -5,6 +5,9 @@
 
 namespace ortdiag::report {
 
+// At most that many bytes, from the end, since the end of a node's name says the most.
+std::string ending(const std::string& name, size_t most);
+
 // Text for a terminal. Everything that goes in is made printable, so names from a model cannot steer it.
 class Page {
  public:

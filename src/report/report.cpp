@@ -19,6 +19,12 @@ std::string_view name(findings::Severity severity) {
   return severity == findings::Severity::Warning ? "warning" : "info";
 }
 
+bool is_real_fallback(const Node& node) {
+  using enum placement::Reason;
+  const placement::Reason reason = node.fallback ? node.fallback->reason : ShapeArithmetic;
+  return reason != ShapeArithmetic && reason != InsertedCast && reason != CpuOptimization;
+}
+
 std::string_view basis(const Report& report) {
   return report.estimate ? "estimated" : (report.timing ? "measured" : "");
 }

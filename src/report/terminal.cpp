@@ -48,21 +48,6 @@ std::vector<Tally> fold(std::vector<Tally> tallies, size_t most) {
   return tallies;
 }
 
-// Short enough for a table's cell, with a few words beside it.
-std::string ending(const std::string& name) {
-  constexpr size_t kLongest = 30;
-  if (name.size() <= kLongest) return name;
-  const auto start = std::find_if(name.end() - (kLongest - 3), name.end(),
-                                  [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; });
-  return "..." + std::string(start, name.end());
-}
-
-// The other reasons follow from one of these, or are harmless.
-bool is_cause(placement::Reason reason) {
-  using enum placement::Reason;
-  return reason != ShapeArithmetic && reason != InsertedCast && reason != CpuOptimization;
-}
-
 class TerminalReport {
  public:
   TerminalReport(const Report& report, bool colour)
@@ -89,7 +74,7 @@ class TerminalReport {
 
  private:
   // With no GPU, the tables rank by the estimate.
-  double ranked(const Times& times) const { return (report_.estimate ? times.estimated : times.measured).value_or(0); }
+  double ranked(const Times& times) const { return ranked_time(report_, times).value_or(0); }
   std::string time_heading() const { return has_launch_times(report_) ? "host time" : std::string(basis(report_)); }
   std::string share(double time) const { return format_share(time, split_.total); }
 
@@ -186,7 +171,7 @@ class TerminalReport {
     for (const size_t index : island.nodes) {
       const Node& node = report_.nodes[index];
       if (seen.insert(node.op_type).second) types.push_back(node.op_type);
-      if (node.fallback && is_cause(node.fallback->reason)) reasons.insert(node.fallback->detail);
+      if (is_real_fallback(node)) reasons.insert(node.fallback->detail);
     }
     return {listed(types, 4), reasons.empty()
                                   ? report_.nodes[island.nodes.front()].fallback.value_or(placement::Fallback{}).detail
@@ -254,7 +239,7 @@ class TerminalReport {
         {0, static_cast<double>(copy.site.total_bytes)},
         copy.site.count == 0 ? copy.is_count_known : copy.site.bytes.has_value()};
     if (copy.root_cause)
-      tally.remark = fmt::format("caused by '{}'{}", ending(*copy.root_cause), copy.loop ? ", in a loop" : "");
+      tally.remark = fmt::format("caused by '{}'{}", ending(*copy.root_cause, 30), copy.loop ? ", in a loop" : "");
     tally.is_suspect = is_memcpy && !tally.is_whole;
     return tally;
   }
@@ -280,6 +265,7 @@ class TerminalReport {
     const int64_t shape_only = std::ranges::count_if(report_.nodes, [](const Node& node) {
       return node.fallback && node.fallback->reason == placement::Reason::ShapeArithmetic;
     });
+    const int64_t real = std::ranges::count_if(report_.nodes, is_real_fallback);
     Tally memcpys;
     int64_t downloads = 0;
     for (const Copy& copy : report_.copies) {
@@ -293,12 +279,12 @@ class TerminalReport {
     page_.blank_line();
     page_.line("ONNX Runtime's warnings", Style::Strong);
     if (on_cpu > 0) {
-      page_.paragraph("  ", "\"Some nodes were not assigned to the preferred execution providers\": " +
-                                (on_cpu == shape_only ? "only shape arithmetic, so ignore it."
-                                 : shape_only == 0    ? counted(on_cpu, "real fallback") + "."
-                                                      : fmt::format("{}, beside {} of shape arithmetic.",
-                                                                    counted(on_cpu - shape_only, "real fallback"),
-                                                                    counted(shape_only, "node"))));
+      page_.paragraph(
+          "  ", "\"Some nodes were not assigned to the preferred execution providers\": " +
+                    (on_cpu == shape_only ? "only shape arithmetic, so ignore it."
+                     : shape_only == 0    ? counted(real, "real fallback") + "."
+                                          : fmt::format("{}, beside {} of shape arithmetic.",
+                                                        counted(real, "real fallback"), counted(shape_only, "node"))));
     }
     if (memcpys.count == 0) return;
     page_.paragraph("  ", fmt::format("\"{} Memcpy nodes are added to the graph\": {}; {}.", memcpys.count,

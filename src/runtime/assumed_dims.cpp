@@ -1,5 +1,6 @@
 #include "assumed_dims.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace ortdiag::runtime {
@@ -46,6 +47,27 @@ Declared before_transpose(const Shape& order, const std::optional<Declared>& aft
   return dims;
 }
 
+void remove_padding(const graph::Graph& graph, const graph::Node& pad, Declared& dims) {
+  const graph::Constant* constant = graph.constant(pad.input(1));
+  const Tensor* given = constant && constant->dtype() == DType::Int64 ? constant->read() : nullptr;
+  const Shape pads = given ? integers(given->view()) : pad.op.integers("pads");
+  for (size_t axis = 0; pads.size() == 2 * dims.size() && axis < dims.size(); ++axis) {
+    if (pads[axis] != 0 || pads[axis + dims.size()] != 0) dims[axis].length.reset();
+  }
+}
+
+bool reaches_waveform_layer(const graph::Graph& graph, const std::string& tensor, int& steps) {
+  return std::ranges::any_of(graph.uses(tensor), [&](const graph::Use& use) {
+    const graph::Node& node = graph.node(use.node);
+    if (--steps < 0 || use.input != 0) return false;
+    const graph::Constant* weight = node.op.is("Conv") ? graph.constant(node.input(1)) : nullptr;
+    if (weight) return weight->shape().size() == 3 && weight->shape()[1] == 1 && node.op.integer("group", 1) == 1;
+    const bool passes_on =
+        keeps_shape(node.op) || node.op.is("Unsqueeze") || node.op.is("Squeeze") || node.op.is("Reshape");
+    return node.op.is("STFT") || (passes_on && reaches_waveform_layer(graph, node.output(), steps));
+  });
+}
+
 // `steps` bounds the search: preprocessing is short.
 std::optional<Declared> expected_of(const graph::Graph& graph, const std::string& tensor, int& steps) {
   for (const graph::Use& use : graph.uses(tensor)) {
@@ -55,6 +77,7 @@ std::optional<Declared> expected_of(const graph::Graph& graph, const std::string
       return before_transpose(node.op.integers("perm"), expected_of(graph, node.output(), steps));
     std::optional<Declared> dims = use.input == 0 ? expected_by(graph, node) : std::nullopt;
     if (!dims && keeps_shape(node.op)) dims = expected_of(graph, node.output(), steps);
+    if (dims && node.op.is("Pad")) remove_padding(graph, node, *dims);
     if (dims) return dims;
   }
   return std::nullopt;
@@ -65,6 +88,11 @@ std::optional<Declared> expected_of(const graph::Graph& graph, const std::string
 std::vector<graph::Dim> assumed_dims(const graph::Graph& graph, const std::string& input) {
   int steps = 64;
   return expected_of(graph, input, steps).value_or(Declared(2));
+}
+
+bool is_waveform(const graph::Graph& graph, const std::string& input) {
+  int steps = 64;
+  return reaches_waveform_layer(graph, input, steps);
 }
 
 }  // namespace ortdiag::runtime

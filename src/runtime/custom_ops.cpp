@@ -30,6 +30,7 @@ CustomOps::CustomOps(const graph::Graph& graph) {
   std::set<std::string> seen;
   for (const graph::Node& node : graph.nodes()) {
     if (!seen.insert(node.op.qualified_type()).second || placement::is_known_operator(node.op)) continue;
+    types_.insert(node.op.qualified_type());
     domains_.try_emplace(node.op.domain, node.op.domain.c_str()).first->second.Add(&ops_.emplace_back(node.op.type));
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include <deque>
 #include <map>
+#include <set>
 
 #include "ort.hpp"
 #include "ortdiag/graph/graph.hpp"
@@ -14,6 +15,7 @@ class CustomOps {
   explicit CustomOps(const graph::Graph& graph);
 
   bool empty() const { return ops_.empty(); }
+  const std::set<std::string>& types() const { return types_; }
   void add_to(Ort::SessionOptions& options) const;
 
  private:
@@ -22,6 +24,7 @@ class CustomOps {
     std::string type;
   };
 
+  std::set<std::string> types_;  // Qualified.
   std::deque<StandIn> ops_;
   std::map<std::string, Ort::CustomOpDomain> domains_;
 };

@@ -159,8 +159,11 @@ std::optional<std::vector<Tensor>> reference_outputs(const graph::Model& model, 
   const std::string bytes = model.serialize();
   Ort::Session session(nullptr);
   try {
-    session = Ort::Session(environment(), bytes.data(), bytes.size(),
-                           session_options(optimize ? ORT_ENABLE_BASIC : ORT_DISABLE_ALL, model.folder()));
+    Ort::SessionOptions options = session_options(optimize ? ORT_ENABLE_BASIC : ORT_DISABLE_ALL, model.folder());
+    // The search for buffers to reuse is quadratic, and this mode has none. On one device it still runs in order.
+    constexpr size_t kMostNodesToPlan = 3000;
+    if (model.graph().nodes().size() > kMostNodesToPlan) options.SetExecutionMode(ORT_PARALLEL);
+    session = Ort::Session(environment(), bytes.data(), bytes.size(), options);
   } catch (const Ort::Exception&) {
     return std::nullopt;
   }

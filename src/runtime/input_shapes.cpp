@@ -44,8 +44,8 @@ struct OpenDim {
   std::string hint;
   size_t axis;
   const std::vector<Dim>* shape;
-  DType dtype;
   std::optional<int64_t> expected;  // By the first layer's weights.
+  bool is_audio;
 
   bool is_batch() const {
     if (mentions(hint, {"batch"})) return true;
@@ -59,6 +59,12 @@ std::optional<int64_t> expected_length(const std::vector<Dim>& assumed, size_t a
   return axis + 1 == rank && !assumed.empty() ? assumed.back().length : std::nullopt;
 }
 
+bool is_audio(const graph::Graph& graph, const std::string& input, const std::vector<Dim>& dims, size_t axis) {
+  if (!is_floating(graph.value(input)->dtype) || dims.size() > 3) return false;
+  return is_waveform(graph, input) ||
+         (dims.size() <= 2 && mentions(label(input, axis, dims[axis]), {"sample", "audio"}));
+}
+
 // Image sides divide by 32, as networks with strides need.
 int64_t default_length(const OpenDim& dim, int size) {
   constexpr std::array<int64_t, kDefaultSizeCount> kSequence{128, 16, 1};
@@ -69,11 +75,11 @@ int64_t default_length(const OpenDim& dim, int size) {
   if (dim.expected) return *dim.expected;
   if (dim.is_batch()) return 1;
   if (mentions(dim.hint, {"channel"})) return 3;
+  if (dim.is_audio) return kAudio.at(size);
   if (mentions(dim.hint, {"seq", "len", "token", "past"})) return kSequence.at(size);
   if (rank >= 5) return kVolume.at(size);
   if (rank == 4 || mentions(dim.hint, {"height", "width"})) return kImage.at(size);
-  return is_floating(dim.dtype) && rank <= 2 && mentions(dim.hint, {"sample", "audio"}) ? kAudio.at(size)
-                                                                                        : kSequence.at(size);
+  return kSequence.at(size);
 }
 
 int64_t varied_length(const OpenDim& dim, int64_t usual, int64_t ordinal) {
@@ -93,8 +99,8 @@ class Resolver {
       const std::vector<Dim>& dims = dims_[input] = value.shape.value_or(assumed);
       for (size_t axis = 0; axis < dims.size(); ++axis) {
         if (dims[axis].length) continue;
-        open_.push_back({label(input, axis, dims[axis]), hint_of(dims[axis]), axis, &dims, value.dtype,
-                         expected_length(assumed, axis, dims.size())});
+        open_.push_back({label(input, axis, dims[axis]), hint_of(dims[axis]), axis, &dims,
+                         expected_length(assumed, axis, dims.size()), is_audio(graph, input, dims, axis)});
       }
     }
   }

@@ -1,5 +1,6 @@
 #include "ortdiag/runtime/place.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <regex>
 
@@ -59,6 +60,22 @@ InputError explain_refusal(const Ort::Exception& refusal, const IdleProvider& pr
                     "; it would refuse it on a GPU too, so mend the model first"};
 }
 
+// The CPU's optimizers also fuse shape arithmetic, such as several Gathers of one length each into a Split.
+void mark_fused_shape_arithmetic(Placement& placed) {
+  const graph::Graph& graph = placed.graph();
+  const auto is_about_shapes = [&](const std::string& tensor) {
+    const std::optional<graph::NodeId> id = graph.producer(tensor);
+    if (!id) return tensor.empty() || graph.constant(tensor) != nullptr;
+    return placed.nodes[*id].is_shape_arithmetic() || graph.node(*id).op.is("Shape");
+  };
+  for (graph::NodeId id = 0; id < placed.nodes.size(); ++id) {
+    std::optional<placement::Fallback>& fallback = placed.nodes[id].fallback;
+    if (fallback && fallback->reason == placement::Reason::CpuOptimization &&
+        std::ranges::all_of(graph.node(id).inputs, is_about_shapes))
+      fallback = placement::shape_arithmetic();
+  }
+}
+
 class Placer {
  public:
   Placer(const graph::Model& model, Level level, const placement::Release& release, Purpose purpose)
@@ -69,24 +86,24 @@ class Placer {
     // What looks like a custom operator may be a function of the model's own, and a function may hold one.
     const graph::Model inlined = model.with_functions_inlined();
     custom_ops_.emplace(inlined.graph());
-    if (custom_ops_->empty() && !takes_shortcut()) return;
+    if (custom_ops_->empty() && !takes_shortcut(inlined)) return;
     guessed_types_ = placement::guess_custom_types(inlined.graph());
-    model_ = &prepared_.emplace(graph::with_types_declared(inlined, guessed_types_));
+    model_ = &prepared_.emplace(graph::for_stand_ins(inlined, custom_ops_->types(), guessed_types_));
   }
 
   Placement place() const {
-    Placement placed = takes_shortcut() ? place_by_derivation() : place_in_full();
+    Placement placed = takes_shortcut(*model_) ? place_by_derivation() : place_in_full();
     const bool limits_folding = purpose_ == Purpose::Read && level_ != Level::None;
     placed.notes = {note_on_versions(*model_, release_), note_on_custom_ops(placed, guessed_types_),
                     limits_folding ? note_on_unfolded(placed.graph(), most_folded_bytes(model_->graph())) : "",
-                    takes_shortcut() ? note_on_size(model_->graph().nodes().size(), level_) : ""};
+                    takes_shortcut(*model_) ? note_on_size(model_->graph().nodes().size(), level_) : ""};
     std::erase(placed.notes, "");
     return placed;
   }
 
  private:
-  bool takes_shortcut() const {
-    return purpose_ == Purpose::Read && model_->graph().nodes().size() > kMostNodesToPlaceInFull;
+  bool takes_shortcut(const graph::Model& model) const {
+    return purpose_ == Purpose::Read && model.graph().nodes().size() > kMostNodesToPlaceInFull;
   }
 
   Ort::SessionOptions make_options() const {
@@ -123,6 +140,7 @@ class Placer {
     }
     Placement placed{graph::Model::load_optimized(saved, *model_), {}, &release_};
     for (const graph::Node& node : placed.graph().nodes()) placed.nodes.push_back(provider.describe(node));
+    mark_fused_shape_arithmetic(placed);
     return placed;
   }
 

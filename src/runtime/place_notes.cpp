@@ -76,7 +76,7 @@ std::string note_on_size(size_t nodes, placement::Level level) {
   if (level == placement::Level::None) return "";
   return fmt::format(
       "With {}, the graph is shown before its {}, which ONNX Runtime is slow to make at this size. Those can remove "
-      "shape arithmetic and merge neighbours. `profile` shows the final graph.",
+      "shape arithmetic and merge neighbours. A run of the model shows the final graph.",
       counted(static_cast<int64_t>(nodes), "node"),
       level == placement::Level::All ? "Reshape fusions and CUDA fusions" : "Reshape fusions");
 }

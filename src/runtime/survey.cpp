@@ -92,10 +92,14 @@ class Assembler {
 timeline::Survey assemble_survey(const placement::Placement& placement, const Recording& recording,
                                  std::span<const ProfiledNode> profiled, const HostEnds& ends) {
   Assembler assembler(placement, ends);
+  // The profiler cuts times to whole microseconds, so a node can seem to begin before the step ahead of it.
+  const auto surely_begun = [](const ProfiledNode& node) {
+    return node.begin + std::min<timeline::Nanoseconds>(1000, (node.end - node.begin) / 2);
+  };
   auto next = profiled.begin();
   for (size_t i = 0; i < recording.run.steps.size(); ++i) {
     const Step& step = recording.run.steps[i];
-    while (next != profiled.end() && next->begin <= step.begin) assembler.add_profiled(*next++);
+    while (next != profiled.end() && surely_begun(*next) <= step.begin) assembler.add_profiled(*next++);
     assembler.add_recorded(step, recording.sizes[i], recording.copies[i]);
   }
   while (next != profiled.end()) assembler.add_profiled(*next++);

@@ -142,3 +142,9 @@ def test_the_code_for_a_key_value_cache_runs(ortdiag):
     ones = np.ones((1, 1, 1, 2), np.float32)
     sums = [names["step"](feeds)["y"] for feeds in ({"x": ones, "past": 5 * ones}, {"x": ones}, {"x": ones})]
     assert sums == [8, 6, 4]
+
+
+def test_a_custom_operator_may_omit_an_input(ortdiag):
+    graph = 'g (float[4] x) => (float[4] y) { a = Neg(x)  y = lab.Mix(a, "", a) }'
+    (ortdiag.folder / "m.onnxtxt").write_text('<ir_version: 10, opset_import: ["": 18, "lab": 1]>' + graph)
+    assert [node["reason"] for node in ortdiag.report("m.onnxtxt")["nodes"]] == [None, "custom-op"]

@@ -1,3 +1,4 @@
+import json
 import os
 import resource
 import signal
@@ -89,3 +90,19 @@ def test_a_loop_as_long_as_an_input_is_never_stopped(ortdiag, monkeypatch):
       y = Loop(n, "", h0) <body = b (int64 i, bool c, float[300, 300] h) => (bool d, float[300, 300] next) {
         d = Identity(c)  m = MatMul(h, h)  next = Tanh(m) }> }""")
     assert ortdiag.report(model)["timing"]["runs"] == 1
+
+
+def chain(length):
+    nodes = " ".join(f"t{i + 1} = Neg(t{i})" for i in range(length))
+    return f"g (float[n] t0) => (float[n] t{length}) {{ {nodes} }}"
+
+
+def test_a_graph_too_large_to_open_is_diagnosed_and_says_how_to_run_it(ortdiag):
+    report = json.loads(ortdiag.profile(ortdiag.write_model(chain(50_001)), "--json=-", "--level=none"))
+    assert (report["timing"], len(report["nodes"])) == (None, 50_001)
+    assert "--budget 3600" in report["notes"][0]
+
+
+def test_a_large_graph_is_verified(ortdiag):
+    summary = json.loads(ortdiag.run("rewrite", ortdiag.write_model(chain(3001)), "--json=-").stdout)
+    assert summary["verification"]["status"] == "match"

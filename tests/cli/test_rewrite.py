@@ -78,7 +78,8 @@ def test_a_mismatch_names_the_pass_and_writes_nothing(ortdiag):
 def test_a_model_that_onnxruntimes_own_rounding_changes_is_rewritten_without_the_passes_that_round(ortdiag):
     model = ortdiag.write_model("""g (float[1, 1, 64] x) => (float[1, 1, 64] y)
       <float[1, 1, 1] w = {0.3}, float[1] s = {0.7}, float[1] b = {0.1}, float big = {1e9}> {
-      c = Conv(x, w)  n = BatchNormalization(c, s, b, b, s)  same = Identity(n)  wide = Mul(same, big)  y = Sin(wide) }""")
+      c = Conv(x, w)  n = BatchNormalization(c, s, b, b, s)
+      same = Identity(n)  wide = Mul(same, big)  y = Sin(wide) }""")
     result = summary(ortdiag, model)
     assert result["changes"] == [{"pass": "no-ops", "count": 1}]
     assert (result["verification"]["largest_difference"], len(result["verification"]["runs"])) == (0, 2)

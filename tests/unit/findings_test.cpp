@@ -1,6 +1,8 @@
 // Each finding has a model that shows it and one that only looks alike.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "ortdiag/findings/catalogue.hpp"
 #include "support/models.hpp"
 
@@ -98,6 +100,24 @@ TEST_CASE("the verdict counts one fallback once, whatever Casts ONNX Runtime put
   const report::Report report =
       diagnose(model_of("g (float16[8] x) => (y) { a = Neg(x) b = Atan(a) y = Neg(b) }"), quick_options());
   CHECK(contains(report.verdict, "1 CPU fallback and 2 Memcpy nodes"));
+  CHECK(contains(report::to_terminal(report, false), "1 real fallback"));
+}
+
+TEST_CASE("shape arithmetic that the CPU's optimizers fuse is still shape arithmetic") {
+  const report::Report report = diagnose(
+      model_of(
+          R"(g (float[A, B, C] x) => (y, z, w) <int64 i = {0}, int64 j = {1}, int64 k = {2}, int64[3] order = {2, 0, 1}> {
+    t = Shape(x) s = Gather(t, order) a = Gather(s, i) b = Gather(s, j) c = Gather(s, k) y = Range(i, a, j) z = Range(i, b, j) w = Range(i, c, j) })"),
+      quick_options());
+  CHECK(std::ranges::count(report.nodes, "Split", &report::Node::op_type) == 1);
+  CHECK(!has_finding(report, "cpu-fallback"));
+}
+
+TEST_CASE("cuda-graph-blocked offers no rewrite that leaves a copy") {
+  const report::Report report = diagnose(model_of(R"(g (float[N, 4] x) => (y) {
+    a = Neg(x) b = Hardmax(a) s = Shape(b) c = Reshape(b, s) y = Neg(c) })"),
+                                         quick_options());
+  CHECK(finding(report, "cuda-graph-blocked").passes.empty());
 }
 
 TEST_CASE("a rewrite that costs more launches than the fallback costs time says so") {

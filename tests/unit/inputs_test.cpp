@@ -57,6 +57,19 @@ TEST_CASE("an open axis that the first layer's weights fix takes their length, i
   }
 }
 
+TEST_CASE("a waveform is known by its first layer, and a padded channel by its name") {
+  CHECK(inputs_of(R"(g (float[n, sequence_length] x) => (y) <int64[1] axis = {1}, float[1, 1, 2] w = {1, 2}> {
+    u = Unsqueeze(x, axis) y = Conv(u, w) })")
+            .feeds[0]
+            .tensor.shape == Shape{1, 16000});
+  CHECK(
+      inputs_of(
+          R"(g (float[n, channels, 8] x) => (y) <int64[6] more = {0, 0, 0, 0, 1, 0}, float[1, 4, 1] w = {1, 2, 3, 4}> {
+    p = Pad(x, more) y = Conv(p, w) })")
+          .feeds[0]
+          .tensor.shape == Shape{1, 3, 8});
+}
+
 TEST_CASE("a decoder's mask covers the past and the new tokens") {
   const runtime::Inputs inputs = inputs_of(
       "g (int64[batch, sequence] ids, int64[batch, total] mask, float[batch, 2, past, 8] keys) => (y) { y = Neg(keys) "

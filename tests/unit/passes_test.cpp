@@ -89,6 +89,13 @@ TEST_CASE("groupnorm: the mean may be taken twice, once as a sum, but only over 
   CHECK(!contains(ops_after(model("x")), "InstanceNormalization"));
 }
 
+TEST_CASE("groupnorm: the portable form lowers an opset that lacks its kernels") {
+  CHECK(
+      ops_after(
+          "g (float[N, 4, L] x) => (y) <float[4] w = {1, 2, 3, 4}> { y = GroupNormalization<num_groups = 2>(x, w, w) }",
+          22) == "Reshape InstanceNormalization Reshape BatchNormalization");
+}
+
 TEST_CASE("groupnorm: float64 stays as it is, which the CPU provider can load") {
   CHECK(!contains(ops_after(R"(g (double[N, 4, 6] x) => (y) <int64[3] grouped = {0, 2, -1}, double eps = {0.001}> {
     r = Reshape(x, grouped) m = ReduceMean<axes = [2]>(r) d = Sub(r, m) q = Mul(d, d) v = ReduceMean<axes = [2]>(q)
@@ -233,6 +240,24 @@ TEST_CASE("dequantize runs only when asked") {
     a = Tanh(x) q, s, z = DynamicQuantizeLinear(a) i = MatMulInteger(q, w, z) f = Cast<to = 1>(i) k = Mul(s, ws) y = Mul(f, k) })";
   CHECK(contains(rewritten(model, 18, {}).report.leftovers.at(0).advice, "--dequantize"));
   CHECK(ops_after(model, 18, with_pass("dequantize")) == "Tanh MatMul");
+}
+
+TEST_CASE("dequantize: QGemm keeps its scales, its factor and its bias") {
+  const analysis::Rewritten result =
+      rewritten(R"(g (uint8[N, 2] x) => (y) <int8[3, 2] w = {10, -20, 30, 40, 5, 6}, float s = {0.1},
+      uint8 z = {128}, float[3] ws = {0.1, 0.2, 0.3}, int8[3] wz = {0, 0, 0}, int32[3] b = {900, -500, 70}> {
+    y = com.microsoft.QGemm<transB = 1, alpha = 0.5>(x, s, z, w, ws, wz, b) })",
+                18, with_pass("dequantize"));
+  CHECK(result.report.after.cpu_nodes == 0);
+  CHECK(result.report.verification.largest_difference < 1e-5);
+}
+
+TEST_CASE("a verification that saw only NaN says so") {
+  const auto notes = [](const char* op) {
+    return rewritten(fmt::format("g (float[4] x) => (y) {{ a = Neg(x) y = {}(a) }}", op), 18, {}).report.notes;
+  };
+  CHECK(contains(notes("Log").at(0), "only NaN or infinity for 'y'"));
+  CHECK(notes("Exp").empty());
 }
 
 TEST_CASE("an If is inlined if its condition is known, and becomes Where only if both branches are cheap") {

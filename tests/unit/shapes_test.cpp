@@ -74,6 +74,16 @@ TEST_CASE("lengths are carried through shape arithmetic") {
         "N, 8, (H + 1)//2");
 }
 
+TEST_CASE("padding to a multiple is followed through the remainder of a negative length") {
+  const auto padded = [](int fmod) {
+    return shape_of_y(fmt::format(R"(g (float[50] x) => (y) <int64[1] step = {{32}}, int64[1] none = {{0}}> {{
+      s = Shape(x) n = Neg(s) m = Mod<fmod = {}>(n, step) p = Concat<axis = 0>(none, m) y = Pad(x, p) }})",
+                                  fmod));
+  };
+  CHECK(padded(0) == "64");
+  CHECK(padded(1) == "?");
+}
+
 TEST_CASE("neither value_info, nor -1, nor a shared name is trusted") {
   CHECK(shape_of_y("g (float[N] x) => (y) <float[1] t> { t = Relu(x) y = Neg(t) }") == "N");
   CHECK(shape_of_y("g (float[-1] x) => (y) { y = Neg(x) }") == "x[0]");

@@ -1,7 +1,9 @@
 #include <array>
 
+#include "ortdiag/runtime/place.hpp"
 #include "ortdiag/timeline/breakdown.hpp"
 #include "ortdiag/timeline/estimate.hpp"
+#include "runtime/survey.hpp"
 #include "support/models.hpp"
 
 namespace ortdiag::testing {
@@ -21,6 +23,33 @@ Activity work(ActivityKind kind, std::optional<uint64_t> region, Nanoseconds beg
 
 Breakdown on_gpu(std::vector<Step> steps, std::vector<Activity> activities) {
   return break_down(std::array{Run{0, 100'000, std::move(steps), std::move(activities)}}, 3, 1, CudaNodeTime::OnGpu);
+}
+
+TEST_CASE("a CPU node follows a wait that began in the same microsecond") {
+  const placement::Placement placed =
+      runtime::place(model_of("g (float[4] x) => (y) { y = Atan(x) }"), placement::Level::None);
+  const runtime::Recording recording{
+      {0, 9'000'000, {{.kind = StepKind::Wait, .begin = 5'300, .end = 5'400}}}, {{}}, {std::nullopt}};
+  const Survey survey =
+      runtime::assemble_survey(placed, recording, std::array{runtime::ProfiledNode{0, 5'000, 8'000'000}}, {});
+  CHECK(survey.run.steps.at(0).kind == StepKind::Wait);
+  CHECK(survey.run.steps.at(1).kind == StepKind::CpuNode);
+}
+
+TEST_CASE("a node's work follows from what it computes, not from its result's size") {
+  const auto work = [](const Operation& op, const std::vector<Shape>& shapes) {
+    std::vector<TensorView> views;
+    for (const Shape& shape : shapes) views.push_back({DType::Float, shape});
+    return graph::count_work(op, std::span(views).first(views.size() - 1), std::span(views).last(1));
+  };
+  const double product = work({"", "MatMul"}, {{8, 5, 7}, {8, 7, 3}, {8, 5, 3}}).flops;
+  for (const char* equation : {"bid,bjd->bij", "...id, ...jd -> ...ij"})
+    CHECK(work({"", "Einsum", 12, {{"equation", equation}}}, {{8, 5, 7}, {8, 3, 7}, {8, 5, 3}}).flops == product);
+  const Operation attention{"com.microsoft", "MultiHeadAttention"};
+  CHECK(work(attention, {{1, 4, 16}, {1, 2, 50, 8}, {1, 4, 16}}).flops ==
+        work(attention, {{1, 4, 16}, {1, 50, 16}, {1, 4, 16}}).flops);
+  CHECK(work({"com.microsoft", "GatherBlockQuantized"}, {{9000, 8}, {1}, {1, 8}}).bytes == 64);
+  CHECK(work({"", "STFT"}, {{1, 4096, 1}, {}, {1, 10, 129, 2}}).flops == 10 * 5 * 256 * 8);
 }
 
 TEST_CASE("a CPU node costs only the time that the GPU does not hide") {

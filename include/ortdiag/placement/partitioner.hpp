@@ -45,6 +45,7 @@ Fallback custom_op(const Operation& op);
 
 constexpr std::string_view kInsertedCastPrefix = "InsertedPrecisionFreeCast_";
 Fallback inserted_cast();
+Fallback shape_arithmetic();
 
 // Makes one round of decisions on the nodes of one graph, which must come in topological order.
 class Partitioner {

@@ -155,6 +155,9 @@ struct Report {
 std::string_view name(timeline::CopyKind kind);
 std::string_view name(findings::Severity severity);
 
+// On the CPU, and neither shape arithmetic nor a node that ONNX Runtime added around a fallback.
+bool is_real_fallback(const Node& node);
+
 // What the times that rank nodes and findings are: "estimated", "measured" or, with neither, "".
 std::string_view basis(const Report& report);
 // The same in a phrase that names the engine and the card.
