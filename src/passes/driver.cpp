@@ -31,7 +31,7 @@ constexpr std::array kPasses{
          each_node<narrow_doubles>},
     Pass{{"dequantize", "Replaces integer operators that CUDA lacks with float ones.", true, "--dequantize", 0.5},
          each_node<dequantize>},
-    Pass{{"opset", "Moves the model to the nearest opset that has more of its kernels."}, move_opset},
+    Pass{{"opset", "Moves the model to the nearest opset that has more of its kernels.", true}, move_opset},
     Pass{{"quantized-bias", "Folds the int32 biases of a quantized model.", true}, each_node<fold_quantized_bias>},
     Pass{{"types", "Takes an operator through a type that has a kernel, where that is exact."},
          each_node<pass_through_type>},

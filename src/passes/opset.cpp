@@ -11,7 +11,8 @@ constexpr int kOldestTarget = 13;
 
 int64_t count_obstacles(const Context& c, const std::vector<Patch>& patches, int opset) {
   return std::ranges::count_if(patches, [&](const Patch& patch) {
-    // What a node gains around it only reshapes.
+    // What a node gains around it only reshapes, and Gelu's pieces all have kernels.
+    if (patch.steps.size() > 1 && c.graph.node(patch.anchor).op.is("Gelu")) return false;
     const Node& node = patch.steps.size() == 1 ? std::get<Node>(patch.steps[0]) : c.graph.node(patch.anchor);
     TypedOperation typed = c.shapes.typed(node);
     typed.opset = opset;

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <regex>
 
+#include "crash_notice.hpp"
 #include "custom_ops.hpp"
 #include "graph_view.hpp"
 #include "idle_provider.hpp"
@@ -92,6 +93,8 @@ class Placer {
   }
 
   Placement place() const {
+    std::optional<OptimizerCrashNotice> notice;
+    if (level_ != Level::None) notice.emplace();
     Placement placed = takes_shortcut(*model_) ? place_by_derivation() : place_in_full();
     const bool limits_folding = purpose_ == Purpose::Read && level_ != Level::None;
     placed.notes = {note_on_versions(*model_, release_), note_on_custom_ops(placed, guessed_types_),

@@ -189,6 +189,22 @@ TEST_CASE("opset: the old Upsample, Resize and Softmax keep their meaning in a n
   }
 }
 
+TEST_CASE("opset: a Gelu, the model's own or a fused one, does not hold the model at opset 20") {
+  for (const char* gelu : {"a = Gelu(x)", "a = Gelu<approximate = \"tanh\">(x)",
+                           "u = Div(x, root2) e = Erf(u) f = Add(e, one) h = Mul(x, f) a = Mul(h, half)"}) {
+    CAPTURE(gelu);
+    const report::RewriteReport report =
+        rewritten(fmt::format(
+                      "g (float[N, 4] x) => (y) <float one = {{1}}, float half = {{0.5}}, float root2 = {{1.4142135}}> "
+                      "{{ {} b = ReduceMax(a) y = Neg(b) }}",
+                      gelu),
+                  20, {{.release = "1.22"}})
+            .report;
+    CHECK(report.after.cpu_nodes == 0);
+    CHECK(report.after.nodes == 3);
+  }
+}
+
 TEST_CASE("types: int32 goes through double, and int64 goes through nothing") {
   CHECK(copies("g (int32[N, 4] x) => (y) { a = Neg(x) b = ArgMax(a) y = Neg(b) }") == "2 -> 0");
   CHECK(copies("g (int64[N, 4] x) => (y) { a = Neg(x) b = ArgMax(a) y = Neg(b) }") == "2 -> 2");
