@@ -31,7 +31,11 @@ def ask_oracle(models: list[Path], level: str, version: str) -> list[Record]:
         environment = os.environ | {"ORT_VERSION": version}
         result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=False)
         answers += read_answers(result.stdout)
-        if result.returncode < 0 or not result.stdout:
+        if result.returncode < 0 and len(answers) < len(models):
+            crashed = models[len(answers)].name
+            print(f"{crashed} at level {level} crashes ONNX Runtime, and is left out", file=sys.stderr)
+            answers.append({"model": crashed, "error": f"signal {-result.returncode}"})
+        elif not result.stdout:
             raise SystemExit(f"the oracle stopped with status {result.returncode} after {len(answers)} models")
     return answers
 

@@ -71,6 +71,7 @@ Model Model::load_optimized(const fs::path& path, const Model& original) {
     throw EnvironmentError("ONNX Runtime's optimized model was cut short; free some space in " +
                            path.parent_path().string());
   }
+  make_uploads_unique(*proto->mutable_graph());
   return {std::move(proto), original.folder_};
 }
 

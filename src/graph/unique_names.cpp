@@ -1,8 +1,10 @@
 #include "unique_names.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "proto.hpp"
+#include "walk.hpp"
 
 namespace ortdiag::graph {
 namespace {
@@ -73,7 +75,34 @@ void rename(onnx::GraphProto& graph, const Renaming* outer, NameSource& tensors,
   }
 }
 
+void rename_in(onnx::GraphProto& graph, const std::string& name, const std::string& unique) {
+  for (auto& node : *graph.mutable_node()) {
+    std::ranges::replace(*node.mutable_input(), name, unique);
+    std::ranges::replace(*node.mutable_output(), name, unique);
+  }
+  for (auto& value : *graph.mutable_value_info()) {
+    if (value.name() == name) value.set_name(unique);
+  }
+}
+
+void rename_uploads(onnx::GraphProto& graph, NameSource& tensors) {
+  for (const auto& node : graph.node()) {
+    for (const std::string& output : node.output()) {
+      const std::string unique = tensors.claim(output);
+      if (unique != output && node.op_type() == "MemcpyFromHost") rename_in(graph, std::string(output), unique);
+    }
+  }
+  for (auto& node : *graph.mutable_node()) {
+    for (onnx::GraphProto* subgraph : subgraphs_of(node)) rename_uploads(*subgraph, tensors);
+  }
+}
+
 }  // namespace
+
+void make_uploads_unique(onnx::GraphProto& graph) {
+  NameSource tensors;
+  rename_uploads(graph, tensors);
+}
 
 void make_names_unique(onnx::GraphProto& graph) {
   NameSource tensors;

@@ -21,9 +21,11 @@ void explain_crash(int /*signal*/) {
 OptimizerCrashNotice::OptimizerCrashNotice() {
   struct sigaction action{};
   action.sa_handler = explain_crash;
-  sigaction(SIGSEGV, &action, &previous_);
+  for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals.at(i), &action, &previous_.at(i));
 }
 
-OptimizerCrashNotice::~OptimizerCrashNotice() { sigaction(SIGSEGV, &previous_, nullptr); }
+OptimizerCrashNotice::~OptimizerCrashNotice() {
+  for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
+}
 
 }  // namespace ortdiag::runtime

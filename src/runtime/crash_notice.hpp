@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <csignal>
 
 namespace ortdiag::runtime {
@@ -13,7 +14,8 @@ class OptimizerCrashNotice {
   ~OptimizerCrashNotice();
 
  private:
-  struct sigaction previous_{};
+  static constexpr std::array kSignals{SIGSEGV, SIGABRT};
+  std::array<struct sigaction, kSignals.size()> previous_{};
 };
 
 }  // namespace ortdiag::runtime

@@ -9,6 +9,9 @@ namespace {
 using placement::Fallback;
 using placement::Reason;
 
+// It is known by its input, since its result may be renamed.
+constexpr std::string_view kUpload = "MemcpyFromHost";
+
 // Joins a kernel to its node in the saved graph, which may have no name.
 std::string node_key(std::string op_type, const std::vector<std::string>& outputs) {
   for (const std::string& output : outputs) op_type.append(1, '\0').append(output);
@@ -73,6 +76,7 @@ void IdleProvider::note(Ort::ConstNode node, const Operation& op, const Fallback
 OrtKernelImpl* IdleProvider::make_kernel(Ort::ConstKernelInfo info) {
   std::vector<std::string> outputs(info.GetOutputCount());
   for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = info.GetOutputName(i);
+  if (info.GetOperatorType() == kUpload) outputs = {info.GetInputName(0)};
   const ArgumentTypes types(info);
   kernels_.emplace(node_key(info.GetOperatorType(), outputs), MadeKernel{types, find_row(info, types, ort_release())});
   if (OrtKernelImpl* control_flow = make_control_flow_kernel(info, &loop_helper_, &scan_helper_)) return control_flow;
@@ -83,7 +87,7 @@ OrtKernelImpl* IdleProvider::make_kernel(Ort::ConstKernelInfo info) {
 bool IdleProvider::aliases_input(const Operation& op) const { return !op.is("If") && !op.is("Loop") && !op.is("Scan"); }
 
 placement::PlacedNode IdleProvider::describe(const graph::Node& node) const {
-  const auto kernel = kernels_.find(node_key(node.op.type, node.outputs));
+  const auto kernel = kernels_.find(node_key(node.op.type, node.op.is(kUpload) ? node.inputs : node.outputs));
   if (kernel == kernels_.end()) return {reason_for(node)};
   return on_cuda(node, kernel->second.types, kernel->second.row);
 }

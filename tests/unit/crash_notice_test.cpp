@@ -4,19 +4,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <initializer_list>
+
 namespace ortdiag::testing {
 namespace {
 
-int status_of_crash(bool while_optimizing) {
+int status_of_crash(int signal, bool while_optimizing) {
   const pid_t child = fork();
   if (child == 0) {
     close(STDERR_FILENO);
-    std::signal(SIGSEGV, [](int /*signal*/) { _exit(SIGSEGV); });
+    std::signal(signal, [](int caught) { _exit(caught); });
     {
       const runtime::OptimizerCrashNotice notice;
-      if (while_optimizing) std::raise(SIGSEGV);
+      if (while_optimizing) std::raise(signal);
     }
-    std::raise(SIGSEGV);
+    std::raise(signal);
     _exit(0);
   }
   int status = 0;
@@ -25,8 +27,10 @@ int status_of_crash(bool while_optimizing) {
 }
 
 TEST_CASE("a crash counts as bad input only while ONNX Runtime optimizes") {
-  CHECK(status_of_crash(true) == 2);
-  CHECK(status_of_crash(false) == SIGSEGV);
+  for (const int signal : {SIGSEGV, SIGABRT}) {
+    CHECK(status_of_crash(signal, true) == 2);
+    CHECK(status_of_crash(signal, false) == signal);
+  }
 }
 
 }  // namespace

@@ -89,6 +89,20 @@ TEST_CASE("a copy names its ends, its cause, its loop and its symbolic shape, wi
   CHECK(copy_of(diagnose(model_of(loop_of("5"))), "a").loop == "y");
 }
 
+TEST_CASE("a branch may upload a tensor that the graph around it downloads") {
+  const graph::Model model = model_of(R"(g (float[4] x, bool c) => (y, z) { a = Neg(x) z = Atan(a)
+    y = If<then_branch = p () => (float[4] r) { u = Atan(a) r = Add(a, u) }, else_branch = q () => (float[4] r) { r = Abs(x) }>(c) })");
+  for (const report::Report& report : {diagnose(model, quick_options()), profile(model)}) {
+    int copies = 0;
+    for (const report::Copy& copy : report.copies) {
+      if (copy.site.tensor != "a" || copy.site.kind != timeline::CopyKind::Internal) continue;
+      ++copies;
+      CHECK(copy.producer == "a");
+    }
+    CHECK(copies == 2);
+  }
+}
+
 TEST_CASE("a loop of any length, and an input of any size, take no memory") {
   CHECK(copy_of(diagnose(model_of(loop_of("500000000"))), "a").site.count == 500'000'000);
   CHECK(!copy_of(diagnose(model_of(loop_of("9223372036854775807"))), "a").is_count_known);

@@ -19,7 +19,7 @@ class Model {
   // or if it is past the limits. Its nodes are sorted, and each standard one has as many arguments as ONNX allows.
   static Model load(const std::filesystem::path& path);
   static Model parse(const std::string& onnx_text);
-  // What ONNX Runtime saved after optimizing `original`. Names are kept as they are.
+  // What ONNX Runtime saved after optimizing `original`. Names are kept, but for those of uploads that clash.
   static Model load_optimized(const std::filesystem::path& path, const Model& original);
 
   // With each call of a function that the model defines replaced by that function's body.
