@@ -78,8 +78,16 @@ Model Model::load_optimized(const fs::path& path, const Model& original) {
 Model Model::with_functions_inlined() const {
   if (proto_->functions_size() == 0) return *this;
   auto proto = std::make_shared<onnx::ModelProto>(*proto_);
+  // The standard has a body mean the same at the model's opsets, so ONNX's converter, which crashes on a broken one, is
+  // not needed.
+  for (onnx::FunctionProto& function : *proto->mutable_functions()) {
+    for (onnx::OperatorSetIdProto& opset : *function.mutable_opset_import()) {
+      const auto own = graph().opsets.find(opset.domain() == "ai.onnx" ? "" : opset.domain());
+      if (own != graph().opsets.end()) opset.set_version(own->second);
+    }
+  }
   try {
-    onnx::inliner::InlineLocalFunctions(*proto, true);
+    onnx::inliner::InlineLocalFunctions(*proto, false);
   } catch (const std::exception& error) {
     throw InputError(std::string("the model's functions cannot be inlined: ") + error.what() +
                      "; export it without them");

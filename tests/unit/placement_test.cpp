@@ -118,6 +118,17 @@ TEST_CASE("local functions are inlined, placed and run") {
   CHECK(report.nodes[1].calls == 1);
 }
 
+TEST_CASE("a function of another opset is inlined at the model's, or refused if it is broken") {
+  const auto inlined = [](const std::string& results) {
+    return model_of(R"(g (float[4] x) => (float[4] y) { y = local.Wave(x) }
+      <domain: "local", opset_import: ["": 15]> Wave (a) => )" +
+                    results + " { c = Atan(b) b = Sin(a) }")
+        .with_functions_inlined();
+  };
+  CHECK(inlined("(c)").graph().nodes().size() == 2);
+  CHECK_THROWS_AS(inlined("(c, c)"), InputError);
+}
+
 TEST_CASE("a model that ONNX Runtime refuses is bad input") {
   CHECK_THROWS_WITH_AS(placement_of("g (float[4] x, int64[4] n) => (y) { y = Add(x, n) }"), doctest::Contains("Add"),
                        InputError);
