@@ -32,6 +32,7 @@ bool may_be_skipped(const graph::Graph& graph, const graph::Node& node) {
 
 struct Demand {
   double bytes = 0;
+  double weights = 0;
   double largest_bytes = 0;
   std::string largest;
 
@@ -53,8 +54,9 @@ Demand of_inputs(const graph::Graph& graph, const graph::Shapes& shapes) {
 Demand of_run(const graph::Graph& graph, const graph::Shapes& shapes) {
   Demand demand = of_inputs(graph, shapes);
   for (const auto& [name, value] : graph.values) {
-    if (value.constant) demand.bytes += static_cast<double>(value.constant->bytes());
+    if (value.constant) demand.weights += static_cast<double>(value.constant->bytes());
   }
+  demand.bytes += demand.weights;
   std::vector<double> freed_after(graph.nodes().size());
   double alive = 0;
   double peak = 0;
@@ -108,8 +110,9 @@ size_t resident_bytes() {
   return (resident - of_files) * sysconf(_SC_PAGE_SIZE);
 }
 
-double peak_bytes(const graph::Graph& graph, const graph::Shapes& shapes) {
-  return of_run(graph, shapes).bytes;
+PeakMemory peak_memory(const graph::Graph& graph, const graph::Shapes& shapes) {
+  const Demand demand = of_run(graph, shapes);
+  return {demand.bytes, demand.weights};
 }
 
 void require_memory(const graph::Graph& graph, const graph::Shapes& shapes,

@@ -15,6 +15,7 @@ report::Report report_on(const engines::Observation& seen) {
   const findings::Evidence evidence(seen);
   Workload workload{evidence.placement.release,
                     seen.card ? seen.card : &timeline::find_gpu(ProfileOptions().estimated_gpu)};
+  workload.has_default_sizes = !seen.defaulted_dims.empty();
   for (const observation::Input& input : seen.inputs) {
     if (input.is_shape_known) workload.input_shapes[input.name] = input.shape;
   }

@@ -9,13 +9,28 @@ namespace {
 
 using inputs::has_open_dim;
 
-// So that a model can be compared with a copy whose batch is pinned. A name that neither has stays,
-// and is refused.
-ProfileOptions without_dims_of_other(ProfileOptions options, const graph::Model& own,
-                                     const graph::Model& other) {
+template <class Map>
+void rename_key(Map& settings, const std::string& from, const std::string& to) {
+  auto entry = settings.extract(from);
+  if (!entry) return;
+  entry.key() = to;
+  settings.insert(std::move(entry));
+}
+
+// So that a model can be compared with a copy whose batch is pinned, or whose inputs are renamed. A
+// name that neither has stays, and is refused.
+ProfileOptions adapted_to(const graph::Model& own, const graph::Model& other,
+                          ProfileOptions options) {
   std::erase_if(options.inputs.dims, [&](const auto& setting) {
     return !has_open_dim(own.graph(), setting.first) && has_open_dim(other.graph(), setting.first);
   });
+  const std::vector<std::string>& names = own.graph().inputs;
+  const std::vector<std::string>& other_names = other.graph().inputs;
+  for (size_t i = 0; names.size() == other_names.size() && i < names.size(); ++i) {
+    if (std::ranges::count(names, other_names[i]) > 0) continue;
+    rename_key(options.inputs.files, other_names[i], names[i]);
+    rename_key(options.inputs.shapes, other_names[i], names[i]);
+  }
   return options;
 }
 
@@ -27,17 +42,16 @@ Progress of_side(const char* side, const Progress& progress) {
 
 Contenders diagnose_both(Pair<const graph::Model*> models, const Pair<ProfileOptions>& options,
                          const Progress& progress) {
-  return {{diagnose(*models.a, without_dims_of_other(options.a, *models.a, *models.b),
-                    of_side("A: ", progress)),
-           diagnose(*models.b, without_dims_of_other(options.b, *models.b, *models.a),
-                    of_side("B: ", progress))}};
+  return {
+      {diagnose(*models.a, adapted_to(*models.a, *models.b, options.a), of_side("A: ", progress)),
+       diagnose(*models.b, adapted_to(*models.b, *models.a, options.b), of_side("B: ", progress))}};
 }
 
 Contenders profile_both(Pair<const graph::Model*> models, const Pair<ProfileOptions>& options,
                         const Progress& progress) {
   std::vector<Subject> sides{
-      {models.a, without_dims_of_other(options.a, *models.a, *models.b), of_side("A: ", progress)},
-      {models.b, without_dims_of_other(options.b, *models.b, *models.a), of_side("B: ", progress)}};
+      {models.a, adapted_to(*models.a, *models.b, options.a), of_side("A: ", progress)},
+      {models.b, adapted_to(*models.b, *models.a, options.b), of_side("B: ", progress)}};
   for (Subject& side : sides) side.options.schedule.budget_seconds /= 2;
   const Opened opened = open_sessions(sides);
   const Sessions& sessions = opened.sessions;
@@ -55,9 +69,8 @@ Contenders profile_both(Pair<const graph::Model*> models, const Pair<ProfileOpti
 
 void compare_outputs(Contenders& contenders, Pair<const graph::Model*> models,
                      const ProfileOptions& options, verify::Tolerance tolerance) {
-  const Pair<inputs::InputRequest> requests{
-      without_dims_of_other(options, *models.a, *models.b).inputs,
-      without_dims_of_other(options, *models.b, *models.a).inputs};
+  const Pair<inputs::InputRequest> requests{adapted_to(*models.a, *models.b, options).inputs,
+                                            adapted_to(*models.b, *models.a, options).inputs};
   contenders.outputs = verify::compare_outputs(models, requests, tolerance, contenders.notes);
 }
 

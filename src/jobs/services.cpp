@@ -48,13 +48,22 @@ std::optional<passes::Cost> estimate_cost(const graph::Graph& graph, const Workl
   const placement::Placement placed = placement::derive(graph, *workload.release);
   const graph::Shapes shapes =
       placement::infer_placed_shapes(placed.graph(), graph, {workload.input_shapes});
-  return passes::Cost{engines::estimate_time(placed, shapes, *workload.card),
-                      inputs::peak_bytes(graph, graph::infer_shapes(graph, workload.input_shapes))};
+  const inputs::PeakMemory memory =
+      inputs::peak_memory(graph, graph::infer_shapes(graph, workload.input_shapes));
+  return passes::Cost{
+      .microseconds = engines::estimate_time(placed, shapes, *workload.card),
+      .peak_bytes = memory.bytes,
+      .growing_bytes = workload.has_default_sizes ? memory.bytes - memory.weights : 0};
 } catch (const InputError&) {
   return std::nullopt;
 }
 
 }  // namespace
+
+Workload make_workload(const placement::Release& release, const timeline::Gpu& card,
+                       const inputs::InputSizes& sizes) {
+  return {&release, &card, sizes.shapes, !sizes.defaulted_dims.empty()};
+}
 
 passes::Services make_services(const Workload& workload) {
   return {make_evaluator(),

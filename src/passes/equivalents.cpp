@@ -119,7 +119,8 @@ void note_tf32(const Outcome& outcome, Notes& notes) {
   if (outcome.result.changes_by(kEquivalents) == 0) return;
   notes.emplace_back(
       "STFT is now a Conv, which a GPU may run in TF32, with three digits. The provider option "
-      "use_tf32=0 keeps float32's seven.");
+      "use_tf32=0 keeps float32's seven. Frequency bins that are nearly empty change by rounding, "
+      "which a Log magnifies; to see by how much, give real audio with --input.");
 }
 
 }  // namespace

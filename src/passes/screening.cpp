@@ -66,6 +66,7 @@ class Screener {
     if (!cost || !so_far || !first) return std::nullopt;
     if (cost->peak_bytes > first->peak_bytes + std::max(first->peak_bytes, kNegligibleBytes))
       return Harm::Memory;
+    if (cost->growing_bytes > 2 * first->growing_bytes) return Harm::MemoryAtLargeSizes;
     const double allowed =
         std::min(so_far->microseconds, first->microseconds) * (1 + kEstimateNoise);
     if (cost->microseconds > std::max(allowed, so_far->microseconds) && !options().for_cuda_graph)
@@ -91,6 +92,9 @@ const char* describe_harm(Harm harm) {
       return "at these sizes its kernels would take longer than what they replace (estimated); "
              "give your sizes with --dim, or --for-cuda-graph if you capture one";
     case Harm::Memory: return "the change would more than double the peak memory (estimated)";
+    case Harm::MemoryAtLargeSizes:
+      return "at large sizes the change would more than double the peak memory (estimated); give "
+             "your sizes with --dim";
   }
   return "";
 }

@@ -58,8 +58,9 @@ std::string verification_text(const Verification& check) {
       listed(check.ways), counted(std::ssize(check.runs), "run"),
       shapes.empty() ? ""
                      : fmt::format(" ('{}' at {})", check.runs[0].begin()->first, listed(shapes)),
-      difference == 0 && check.status == Status::Match
-          ? "the outputs are identical"
+      difference == 0
+          ? check.status == Status::Match ? "the outputs are identical"
+                                          : "the outputs' finite values are the same"
           : fmt::format("the largest output difference is {:.1e} of that output's largest value",
                         difference));
 }

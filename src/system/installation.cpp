@@ -37,7 +37,7 @@ Installation find_onnxruntime(const std::string& python) {
   if (!answer) throw EnvironmentError("there is no python3 on the PATH; name yours with --python");
   if (answer->lines.empty()) {
     throw EnvironmentError(fmt::format(
-        "{} has no onnxruntime-gpu of release 1.19 or later; `pip install onnxruntime-gpu`, or "
+        "{} has no onnxruntime of release 1.19 or later; `pip install onnxruntime-gpu`, or "
         "name another Python with --python",
         python.empty() ? "python3" : python));
   }

@@ -54,6 +54,19 @@ Feeds adapt_feeds(const Feeds& feeds, const graph::Graph& from, const graph::Gra
   return adapted;
 }
 
+// An output that should be zero is only rounding, so it passes. One that is merely tiny looks the
+// same.
+void warn_of_tiny_outputs(const OutputDifference& difference, Notes& notes) {
+  constexpr double kAlike = 0.9;
+  for (const report::TensorDifference& output : difference.outputs) {
+    if (!output.problem.empty() || output.cosine.value_or(1) >= kAlike) continue;
+    notes.push_back(
+        Note::warning(fmt::format("'{}' is within the tolerance, but its cosine similarity is only "
+                                  "{:.2f}. If such small values matter, lower --output-tolerance.",
+                                  output.name, *output.cosine)));
+  }
+}
+
 class OutputComparer {
  public:
   OutputComparer(Pair<const graph::Model*> models, Tolerance tolerance)
@@ -83,6 +96,7 @@ class OutputComparer {
     }
     if (difference.problem.empty() && !requests.a.has_files())
       difference = compare_on_both_signs(requests, difference);
+    warn_of_tiny_outputs(difference, notes);
     if (!difference.problem.empty() && !difference.outputs.empty())
       difference.first_divergence = find_first_divergence(pair_, feeds_);
     return difference;

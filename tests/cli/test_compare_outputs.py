@@ -86,6 +86,20 @@ def test_renamed_pinned_and_retyped_models_get_the_same_inputs(ortdiag):
     assert comparison["output_difference"]["outputs"][0]["shape"] == {"a": [3, 4], "b": [3, 4]}
 
 
+def test_a_file_for_a_renamed_input_serves_both_models(ortdiag):
+    np.save(ortdiag.folder / "x.npy", X)
+    status, comparison = compare(
+        ortdiag, net(), net().replace(" x)", " z)").replace("(x)", "(z)"), "--input=x=x.npy"
+    )
+    assert status == 0
+    assert comparison["output_difference"]["outputs"][0]["shape"] == {"a": [2, 4], "b": [2, 4]}
+
+
+def test_tiny_outputs_of_opposite_signs_are_a_warning(ortdiag):
+    _, comparison = compare(ortdiag, net(k=1e-8), net(k=1e-8, op="Neg"))
+    assert any("cosine similarity is only -1.00" in note for note in comparison["notes"])
+
+
 def test_a_lost_output_fails_and_other_inputs_are_a_warning(ortdiag):
     both = "g (float[4] x) => (float[4] y, float[4] z) { y = Neg(x)  z = Abs(x) }"
     _, comparison = compare(ortdiag, both, "g (float[4] x) => (float[4] y) { y = Neg(x) }")

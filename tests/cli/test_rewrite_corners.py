@@ -102,10 +102,10 @@ CORNERS = {
 }
 
 
-def before_and_after(ortdiag, graph, feeds):
+def before_and_after(ortdiag, graph, feeds, *flags):
     original = onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 17]>' + graph)
     onnx.save(original, ortdiag.folder / "m.onnx")
-    output(ortdiag, "rewrite", "m.onnx", "--for-cuda-graph")
+    output(ortdiag, "rewrite", "m.onnx", "--for-cuda-graph", *flags)
     if "Simplified" not in graph:  # ONNX does not define it.
         onnx.checker.check_model(ortdiag.folder / "m.opt.onnx", full_check=True)
     options = ort.SessionOptions()
@@ -127,6 +127,7 @@ def test_the_result_is_right_where(ortdiag, name):
 def test_a_spelled_out_function_is_accurate_at_every_magnitude(ortdiag, op):
     sizes = np.array([0, 0.5, 0.99, 1, 1.01, np.inf, np.nan, *np.logspace(-6, 38, 200)], np.float32)
     graph = f"g (float[n] x) => (float[n] y) {{ a = Neg(x)  b = {op}(a)  y = Neg(b) }}"
-    for wanted, got in before_and_after(ortdiag, graph, {"x": np.concatenate([sizes, -sizes])}):
+    feeds = {"x": np.concatenate([sizes, -sizes])}
+    for wanted, got in before_and_after(ortdiag, graph, feeds, "--dim=n=8"):
         np.testing.assert_allclose(got, wanted, rtol=5e-6)
     assert op not in {node.op_type for node in onnx.load(ortdiag.folder / "m.opt.onnx").graph.node}

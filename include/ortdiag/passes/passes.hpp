@@ -14,6 +14,7 @@ enum class GroupNormForm : uint8_t { Portable, Contrib, Standard };
 struct Cost {
   double microseconds = 0;
   double peak_bytes = 0;
+  double growing_bytes = 0;  // The part of the peak that grows with sizes that nobody gave.
 };
 
 // Two estimates within this share are no different, as in `compare`. A copy that goes is then a

@@ -75,8 +75,8 @@ PassRun::PassRun(const passes::Pass& pass, const std::string& graph_text, const 
   const graph::Model model = model_of(graph_text, setup.opset);
   const graph::Graph& graph = model.graph();
   const placement::Release& release = placement::Release::nearest(setup.release);
-  const jobs::Workload workload{&release, &timeline::find_gpu("rtx3060"),
-                                inputs::size_inputs(graph, {}).shapes};
+  const jobs::Workload workload =
+      jobs::make_workload(release, timeline::find_gpu("rtx3060"), inputs::size_inputs(graph, {}));
   passes::Options options{.release = &release,
                           .passes = {&pass},
                           .group_norm = setup.group_norm,

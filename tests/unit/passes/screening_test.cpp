@@ -35,4 +35,10 @@ TEST_CASE("screening: a change must not multiply the memory") {
   CHECK(PassRun(passes::kEquivalents, graph, {.weighs_cost = true}).declines("peak memory"));
 }
 
+TEST_CASE("screening: nor may it multiply a memory that is small only at the default sizes") {
+  const char* graph = R"(
+    g (uint8[N, 21, 64, W] x) => (y) { a = Transpose<perm = [0, 1, 3, 2]>(x)  y = ArgMax<axis = 1>(a) })";
+  CHECK(PassRun(passes::kTypes, graph, {.weighs_cost = true}).declines("at large sizes"));
+}
+
 }  // namespace ortdiag::testing::screening_test
