@@ -66,11 +66,11 @@ class Screener {
     if (!cost || !so_far || !first) return std::nullopt;
     if (cost->peak_bytes > first->peak_bytes + std::max(first->peak_bytes, kNegligibleBytes))
       return Harm::Memory;
-    if (cost->growing_bytes > 2 * first->growing_bytes) return Harm::MemoryAtLargeSizes;
     const double allowed =
         std::min(so_far->microseconds, first->microseconds) * (1 + kEstimateNoise);
     if (cost->microseconds > std::max(allowed, so_far->microseconds) && !options().for_cuda_graph)
       return Harm::Time;
+    if (cost->growing_bytes > 2 * first->growing_bytes) return Harm::MemoryAtLargeSizes;
     return std::nullopt;
   }
 

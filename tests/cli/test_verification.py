@@ -146,7 +146,7 @@ def test_a_top_k_gets_the_size_that_it_needs(ortdiag):
 def test_a_change_that_slows_the_model_needs_larger_sizes_or_a_cuda_graph(ortdiag):
     graph = "g (float[n] x) => (float[n] y) { a = Neg(x)  b = Atan(a)  y = Neg(b) }"
     assert "--for-cuda-graph" in rewrite(ortdiag, graph)["remaining"][0]["advice"]
-    assert rewrite(ortdiag, graph, "--for-cuda-graph")["after"]["copies"] == 0
+    assert rewrite(ortdiag, graph, "--for-cuda-graph", "--dim=n=8")["after"]["copies"] == 0
     large = rewrite(ortdiag, graph, "--dim=n=1000000")
     assert large["after"]["copies"] == 0
     assert large["after"]["estimated_us"] < large["before"]["estimated_us"]
