@@ -1,6 +1,6 @@
-# Builds each table that tools/add_release.py writes into a target, as the string literal in NAME_table.inc.
+# Builds each of the generated tables into a target, as the string literal in NAME_table.inc.
 function(ortdiag_embed_kernel_tables target)
-  foreach(name cuda cpu limits)
+  foreach(name cuda cpu limits paths)
     set(source ${PROJECT_SOURCE_DIR}/src/placement/tables/${name}.tsv)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
     file(READ ${source} table)

@@ -52,14 +52,14 @@ void add_level_flag(CLI::App& app, jobs::ProfileOptions& options) {
 
 void add_session_flags(CLI::App& app, jobs::ProfileOptions& options) {
   std::string gpus;
-  for (const timeline::Gpu& gpu : timeline::known_gpus()) gpus += " " + std::string(gpu.key);
+  for (const timeline::Gpu& gpu : timeline::known_gpus()) gpus += " " + gpu.key;
   add_choice(
       app, "--io", options.io, {{"host", runtime::Io::Host}, {"device", runtime::Io::Device}},
       "Copy inputs and outputs as session.run does, or keep them on the GPU as IOBinding does");
   add_level_flag(app, options);
   app.add_option("--gpu", options.estimated_gpu,
-                 "The card to estimate for when there is no GPU:" + gpus)
-      ->transform([](const std::string& card) { return CLI::detail::to_lower(card); })
+                 "The card to estimate for when there is no GPU, by nvidia-smi's name or one of" +
+                     gpus + ". For another: NAME,fp32=TFLOPS,bandwidth=GBPS,memory=GB")
       ->capture_default_str();
 }
 

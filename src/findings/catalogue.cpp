@@ -16,19 +16,39 @@ Chapter chapter_of(std::string_view title, std::span<const Explanation> explanat
 }  // namespace
 
 std::span<const Rule* const> rules() {
-  static constexpr std::array kRules{&kCudaKernelFails,     &kNoCudaProvider,
-                                     &kCpuFallback,         &kOpsetMismatch,
-                                     &kNewerRelease,        &kQuantizedOps,
-                                     &kFp16OnCpu,           &kFp64Leak,
-                                     &kHostValueCopy,       &kInputOnCpu,
-                                     &kShapeArithmetic,     &kIoCopies,
-                                     &kKvCacheCopies,       &kLoopSync,
-                                     &kLoopCopies,          &kHiddenSync,
-                                     &kDecomposedGroupNorm, &kDecomposedLayerNorm,
-                                     &kDecomposedGelu,      &kLayoutTransposes,
-                                     &kSlowKernel,          &kConvolutionBound,
-                                     &kCudnnReplanning,     &kLaunchBound,
-                                     &kCudaGraphBlocked,    &kCpuSpinning,
+  static constexpr std::array kRules{&kCudaKernelFails,
+                                     &kNoCudaProvider,
+                                     &kGpuMemory,
+                                     &kFp16Overflow,
+                                     &kSavedMemcpy,
+                                     &kCpuFallback,
+                                     &kOpsetMismatch,
+                                     &kNewerRelease,
+                                     &kQuantizedOps,
+                                     &kFp16OnCpu,
+                                     &kFp64Leak,
+                                     &kHostValueCopy,
+                                     &kInputOnCpu,
+                                     &kShapeArithmetic,
+                                     &kIoCopies,
+                                     &kKvCacheCopies,
+                                     &kLoopSync,
+                                     &kLoopCopies,
+                                     &kHiddenSync,
+                                     &kDecomposedGroupNorm,
+                                     &kDecomposedLayerNorm,
+                                     &kDecomposedGelu,
+                                     &kDecomposedAttention,
+                                     &kCastRoundTrips,
+                                     &kSliceAssignment,
+                                     &kWeightsAsInputs,
+                                     &kLayoutTransposes,
+                                     &kSlowKernel,
+                                     &kConvolutionBound,
+                                     &kCudnnReplanning,
+                                     &kLaunchBound,
+                                     &kCudaGraphBlocked,
+                                     &kCpuSpinning,
                                      &kPlacementDiffers};
   return kRules;
 }
@@ -49,14 +69,20 @@ bool is_finding_code(std::string_view code) {
 
 const Explanation* find_explanation(std::string_view query) {
   const std::string lower = lowercase(std::string(query));
-  const auto is_quoted = [&](std::string_view cue) { return lower.find(cue) != std::string::npos; };
+  // A line may hold several cues, of which the longest says most.
+  const Explanation* best = nullptr;
+  size_t longest = 0;
   for (const Chapter& chapter : catalogue()) {
     for (const Explanation* explanation : chapter.explanations) {
-      if (explanation->code == lower || std::ranges::any_of(explanation->cues, is_quoted))
-        return explanation;
+      if (explanation->code == lower) return explanation;
+      for (const std::string_view cue : explanation->cues) {
+        if (cue.size() <= longest || lower.find(cue) == std::string::npos) continue;
+        best = explanation;
+        longest = cue.size();
+      }
     }
   }
-  return nullptr;
+  return best;
 }
 
 std::span<const passes::Pass* const> helpful_passes(std::string_view code) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "channels_last.hpp"
 #include "checks.hpp"
 #include "ortdiag/core/text.hpp"
 
@@ -24,26 +25,15 @@ double layout_conversion_time(const Evidence& evidence, std::span<const NodeId> 
   return total;
 }
 
-std::string provider_options(bool in_float, bool has_instance_norm) {
-  std::string code =
-      "These provider options bear on them. Time the model with and without prefer_nhwc.";
-  if (in_float) code += " Converting it to float16 usually gains more than any option.";
-  code += "\n    cuda_options = {\n";
-  code += has_instance_norm ? "        \"prefer_nhwc\": \"1\",  # tensor cores' layout; adds "
-                              "Transposes around InstanceNormalization\n"
-                            : "        \"prefer_nhwc\": \"1\",  # tensor cores' layout, so that "
-                              "cuDNN need not convert\n";
-  code +=
-      "        \"cudnn_conv_use_max_workspace\": \"1\",  # the default; \"0\" rules out fast "
-      "algorithms\n"
-      "        \"cudnn_conv_algo_search\": \"EXHAUSTIVE\",  # the default; \"DEFAULT\" picks slow "
-      "fallbacks\n";
-  if (in_float)
-    code +=
-        "        \"use_tf32\": \"1\",  # the default; \"0\" keeps float32 off the tensor cores\n";
-  return code +
-         "    }\n    session = ort.InferenceSession(path, providers=[(\"CUDAExecutionProvider\", "
-         "cuda_options)])";
+Remedy convolution_remedy(const Evidence& evidence, bool in_float, bool has_instance_norm) {
+  std::string text = in_float ? "Convert the model to float16, and leave" : "Leave";
+  text += " the provider options cudnn_conv_algo_search and use_tf32 at their defaults.";
+  // Without tensor cores for the type, channels last is no faster.
+  const bool has_tensor_cores =
+      !in_float || !evidence.seen.card || evidence.seen.card->tf32_tflops > 0;
+  if (!has_tensor_cores || has_instance_norm || !channels_last_may_help(evidence)) return text;
+  return text + " Then time it with channels last, the tensor cores' own layout:\n" +
+         kChannelsLastCode;
 }
 
 void check_convolution_bound(const Evidence& evidence, Findings& findings) {
@@ -78,7 +68,7 @@ void check_convolution_bound(const Evidence& evidence, Findings& findings) {
                            format_share(converting, cost));
   }
   add(findings, kConvolutionBound, Severity::Info, names_of(evidence, nodes), message,
-      provider_options(in_float, has_instance_norm), cost, kind);
+      convolution_remedy(evidence, in_float, has_instance_norm), cost, kind);
 }
 
 }  // namespace
@@ -90,13 +80,12 @@ const Rule kConvolutionBound{
          .finds =
              "Convolutions on CUDA that take a quarter of the run, or 100 GFLOP. Never a warning: "
              "this is the model's real work.",
-         .matters = "Their speed depends on cuDNN's choice of algorithm, which a small workspace "
-                    "limits, on "
+         .matters = "Their speed depends on cuDNN's choice of algorithm, on "
                     "the layout, since tensor cores want channels last, and on the precision.",
-         .remedy =
-             "Convert the model to float16, and try `prefer_nhwc`. Leave "
-             "`cudnn_conv_use_max_workspace`, `use_tf32` and `cudnn_conv_algo_search` at their "
-             "defaults."},
+         .remedy = "Convert the model to float16, and leave `use_tf32` and "
+                   "`cudnn_conv_algo_search` at their defaults. `prefer_nhwc` can gain more, but "
+                   "only from release 1.22 on, and only for a model with no CPU node: it moves "
+                   "shape arithmetic to the GPU and downloads the results."},
     .needs = Needs::GpuTimes,
     .check = check_convolution_bound};
 

@@ -29,6 +29,9 @@ const char* remedy_for_operator(const Operation& op, Reason reason) {
            "weights, or before the model.";
   if (op.is("SplitToSequence"))
     return "Split into a fixed number of parts with Split or Slice, so that no sequence is needed.";
+  if (reason == Reason::CustomOp && op.type.find("DeformConv") != std::string::npos)
+    return "Export it as the standard DeformConv (opset 19), which has a CUDA kernel from release "
+           "1.25 on. If your library registers a CUDA kernel for it, this does not apply.";
   if (op.domain == "ai.onnx.ml")
     return "Traditional ML operators run on the CPU. Run that part in a CPU session of its own, or "
            "compile it to tensor operators.";
@@ -49,8 +52,11 @@ std::string describe_copies(const Group& group) {
                      format_bytes(group.copied_bytes));
 }
 
-const char* remedy_for_group(const Evidence& evidence, const Group& group) {
+const char* remedy_for_group(const Evidence& evidence, const Findings& findings,
+                             const Group& group) {
   const Reason reason = evidence.placement.nodes[group.cause].fallback->reason;
+  if (reason == Reason::TakenForShapeArithmetic && has_finding(findings, kSavedMemcpy))
+    return "Remove the Memcpy nodes from the file.";
   if (reason != Reason::Unknown)
     return remedy_for_fallback(evidence.graph().node(group.cause).op, reason);
   return evidence.seen.model->original
@@ -98,7 +104,7 @@ void check_cpu_fallback(const Evidence& evidence, Findings& findings) {
                     describe_cost(evidence, cost,
                                   group.are_copies_sized && are_sized(evidence, group.nodes)),
                     group.copies > 0 ? caveat_on_downloads(evidence) : ""),
-        remedy_for_group(evidence, group), cost);
+        remedy_for_group(evidence, findings, group), cost);
   }
 }
 

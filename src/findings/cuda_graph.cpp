@@ -58,7 +58,9 @@ const Rule kCudaGraphBlocked{
          .remedy = "Remove them, or split the model and capture the clean part. Replay also needs "
                    "fixed shapes, and inputs and outputs bound to fixed addresses on the GPU.",
          .passes = {&passes::kHostScalars, &passes::kShapes, &passes::kBranches,
-                    &passes::kBatchLoops, &passes::kSelect}},
+                    &passes::kBatchLoops, &passes::kSelect},
+         .cues = {"cannot use the graph capture feature", "cannot use the cuda graph feature",
+                  "operation not permitted when stream is capturing"}},
     .needs = Needs::Edges,
     .check = check_cuda_graph};
 

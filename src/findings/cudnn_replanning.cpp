@@ -9,6 +9,7 @@ namespace ortdiag::findings {
 namespace {
 
 constexpr size_t kFirstSpatialAxis = 2;
+constexpr int kFirstToKeepEight = 32;
 
 std::vector<std::string> input_lengths(const Evidence& evidence, NodeId id) {
   std::vector<std::string> lengths;
@@ -33,7 +34,70 @@ std::vector<bool> sized_by_data(const Evidence& evidence) {
   return follows;
 }
 
+// How a release reuses its plans.
+enum class Plans : uint8_t { BenchmarksEachShape, KeepsLast, KeepsEight };
+
+// A profile without its model names no release.
+int release_number(const Evidence& evidence) {
+  const placement::Release* release = evidence.placement.release;
+  return (release ? *release : placement::Release::nearest()).number();
+}
+
+Plans plans_of(const Evidence& evidence, std::span<const NodeId> nodes) {
+  constexpr int kFirstToKeepOne = 20;
+  const int release = release_number(evidence);
+  if (release < kFirstToKeepOne) return Plans::BenchmarksEachShape;
+  const auto is_transposed = [&](NodeId id) {
+    return evidence.graph().node(id).op.type == "ConvTranspose";
+  };
+  return release < kFirstToKeepEight || std::ranges::any_of(nodes, is_transposed)
+             ? Plans::KeepsLast
+             : Plans::KeepsEight;
+}
+
+const char* describe_plans(Plans plans) {
+  if (plans == Plans::BenchmarksEachShape)
+    return "cuDNN benchmarks each of them again for every shape that it has not seen.";
+  if (plans == Plans::KeepsEight)
+    return "Each Conv keeps its plans for 8 shapes, and cuDNN plans again for any other.";
+  return "cuDNN plans each of them again whenever a run's shape differs from the last run's.";
+}
+
+std::string replanning_remedy(const Evidence& evidence, std::span<const NodeId> nodes,
+                              const std::string& first_step) {
+  const Plans plans = plans_of(evidence, nodes);
+  if (plans == Plans::KeepsEight) return first_step + " With 8 or fewer, each is planned once.";
+  if (plans == Plans::BenchmarksEachShape) {
+    return first_step + R"( Warm up on each size, or skip the benchmark:
+    cuda_options = {"cudnn_conv_algo_search": "HEURISTIC"}
+    session = ort.InferenceSession(path, providers=[("CUDAExecutionProvider", cuda_options)]))";
+  }
+  const auto is_plain = [&](NodeId id) { return evidence.graph().node(id).op.type == "Conv"; };
+  return first_step + " Keep a session for each size, or group requests by size." +
+         (std::ranges::any_of(nodes, is_plain) && release_number(evidence) < kFirstToKeepEight
+              ? " Release 1.32 keeps 8 shapes for each Conv."
+              : "") +
+         " Do not set cudnn_conv_algo_search to DEFAULT, which picks slow fallbacks.";
+}
+
+void report_measured(const Evidence& evidence, Findings& findings,
+                     const observation::Replanning& replanning) {
+  const std::vector<NodeId> nodes =
+      select_nodes(evidence, [](const graph::Node& node, const placement::PlacedNode& placed) {
+        return placed.on_cuda() && node.op.is(Trait::Convolution);
+      });
+  add(findings, kCudnnReplanning, Severity::Warning, names_of(evidence, nodes),
+      fmt::format("In {} of {} the convolutions' sizes changed, and cuDNN planned them again. That "
+                  "took about {} for each change (measured).",
+                  replanning.changes, counted(replanning.runs, "run"),
+                  format_time(replanning.per_change)),
+      replanning_remedy(evidence, nodes, "Pad the inputs to a few fixed sizes."),
+      replanning.per_counted_run, "planning convolutions again");
+}
+
 void check_cudnn_replanning(const Evidence& evidence, Findings& findings) {
+  if (evidence.seen.replanning)
+    return report_measured(evidence, findings, *evidence.seen.replanning);
   const std::vector<NodeId> nodes =
       select_nodes(evidence, [&](const graph::Node& node, const placement::PlacedNode& placed) {
         return placed.on_cuda() && node.op.is(Trait::Convolution) &&
@@ -45,29 +109,18 @@ void check_cudnn_replanning(const Evidence& evidence, Findings& findings) {
     const graph::Inferred& input = evidence.shapes.of(evidence.graph().node(id).input(0));
     return follows_data[id] && input.shape->back().needs_a_run();
   });
-  // Up to 1.19 the search is a benchmark, and its results are kept for every shape.
-  constexpr int kFirstToKeepOnePlan = 20;
-  const bool keeps_one_plan = evidence.placement.release->number() >= kFirstToKeepOnePlan;
   const std::string message = fmt::format(
       "The size of the input varies for {}{}. {} No figure here includes that.",
       counted(std::ssize(nodes), "convolution"),
       by_data > 0 ? fmt::format(", and for {} of them the model computes it from the data", by_data)
                   : fmt::format(" (the first takes [{}])",
                                 fmt::join(input_lengths(evidence, nodes[0]), ", ")),
-      keeps_one_plan
-          ? "cuDNN plans each of them again whenever a run's shape differs from the last run's."
-          : "cuDNN benchmarks each of them again for every shape that it has not seen.");
-  std::string remedy = by_data > 0 ? "Round the computed length up to a few fixed ones before "
-                                     "those layers, and crop the result."
-                                   : "If your sizes vary, pad them to a few fixed ones.";
-  remedy += keeps_one_plan ? " Keep a session for each size, or group requests by size. Do not set "
-                             "cudnn_conv_algo_search to DEFAULT, which picks slow fallbacks."
-                           : " Warm up on each size, or skip the benchmark:\n"
-                             "    cuda_options = {\"cudnn_conv_algo_search\": \"HEURISTIC\"}\n"
-                             "    session = ort.InferenceSession(path, "
-                             "providers=[(\"CUDAExecutionProvider\", cuda_options)])";
+      describe_plans(plans_of(evidence, nodes)));
+  const char* first_step = by_data > 0 ? "Round the computed length up to a few fixed ones before "
+                                         "those layers, and crop the result."
+                                       : "If your sizes vary, pad them to a few fixed ones.";
   add(findings, kCudnnReplanning, by_data > 0 ? Severity::Warning : Severity::Info,
-      names_of(evidence, nodes), message, remedy);
+      names_of(evidence, nodes), message, replanning_remedy(evidence, nodes, first_step));
 }
 
 }  // namespace
@@ -79,13 +132,15 @@ const Rule kCudnnReplanning{
          .finds =
              "Convolutions on CUDA whose height, width or length is open or depends on the data. "
              "It costs nothing while the sizes repeat, so it is a warning only if the model "
-             "computes a length from the data.",
-         .matters = "Planning can take longer than the convolution. From release 1.20 on, only the "
-                    "last shape's plan is kept, so alternating sizes pay on every run; a changing "
-                    "batch does the same. A benchmark at one shape never shows it.",
+             "computes a length from the data, or an imported profile shows the cost.",
+         .matters =
+             "Planning can take longer than the convolution. From release 1.20 to 1.31, only the "
+             "last shape's plan is kept, so alternating sizes pay on every run; a changing "
+             "batch does the same. 1.32 keeps 8 for a Conv. A benchmark at one shape never shows "
+             "it.",
          .remedy = "Pad the inputs to a few sizes, and give each size its own session or its own "
                    "stretch of requests."},
-    .needs = Needs::Edges,
+    .needs = Needs::Copies,
     .check = check_cudnn_replanning};
 
 }  // namespace ortdiag::findings

@@ -1,4 +1,5 @@
 #include "ortdiag/findings/evidence.hpp"
+#include <algorithm>
 
 namespace ortdiag::findings {
 namespace {
@@ -19,6 +20,38 @@ placement::Placement with_data_on_cpu_marked(placement::Placement placed,
     }
   }
   return placed;
+}
+
+// It takes whatever a Memcpy node in the file downloads for a shape, too.
+placement::Placement with_saved_downloads_marked(placement::Placement placed,
+                                                 const graph::Graph& original) {
+  const graph::Graph& graph = placed.graph();
+  std::vector<bool> holds_download(placed.nodes.size());
+  for (graph::NodeId id = 0; id < placed.nodes.size(); ++id) {
+    const graph::Node& node = graph.node(id);
+    if (node.op.is("MemcpyToHost")) {
+      const std::optional<graph::NodeId> saved = original.producer(node.output());
+      holds_download[id] =
+          &original != &graph && saved && original.node(*saved).op.is("MemcpyToHost");
+    }
+    if (!placed.nodes[id].is_shape_arithmetic()) continue;
+    holds_download[id] = std::ranges::any_of(node.inputs, [&](const std::string& input) {
+      const std::optional<graph::NodeId> producer = graph.producer(input);
+      return producer && holds_download[*producer];
+    });
+    if (holds_download[id]) {
+      placed.nodes[id].fallback = {placement::Reason::TakenForShapeArithmetic,
+                                   "it reads what a Memcpy node in the file downloads"};
+    }
+  }
+  return placed;
+}
+
+std::vector<placement::KernelUse> kernel_uses_of(const Observation& seen) {
+  const observation::PlacedModel& model = *seen.model;
+  if (seen.prediction) return seen.prediction->kernels;
+  if (model.has_edges) return placement::predict_kernel_uses(model.placement, model.shapes);
+  return std::vector<placement::KernelUse>(model.placement.nodes.size());
 }
 
 timeline::Breakdown time_to_judge(const Observation& seen) {
@@ -44,8 +77,10 @@ Evidence::Evidence(const Observation& observed)
       original(seen.model->original ? seen.model->original->graph()
                                     : seen.model->placement.graph()),
       totals(timeline::total_by_node(survey, seen.model->placement.graph())),
-      placement(with_data_on_cpu_marked(seen.model->placement, totals)),
+      placement(with_data_on_cpu_marked(
+          with_saved_downloads_marked(seen.model->placement, original), totals)),
       causes(placement, has_edges),
+      kernels(kernel_uses_of(seen)),
       time(time_to_judge(seen)),
       latency_us(is_measured && seen.timing ? seen.timing->latency.median : time.total),
       offers(needs_met_by(seen)) {}

@@ -11,16 +11,39 @@ void check_sizes(const Evidence& evidence, Findings& findings) {
       select_nodes(evidence, [](const graph::Node& node, const placement::PlacedNode& placed) {
         return placed.on_cuda() && node.op.is(Trait::ReadsBack);
       });
-  int64_t waits = 0;
-  for (const NodeId id : nodes) waits += evidence.totals[id].calls;
-  if (waits == 0) return;
-  add(findings, kHiddenSync, Severity::Info, names_of(evidence, nodes),
-      fmt::format("The host waits for the GPU {} per run, to learn the size of a result ({}). No "
-                  "Memcpy node shows this.",
-                  waits == 1 ? "once" : counted(waits, "time"), count_op_types(evidence, nodes)),
-      "Keep sizes fixed: mask with Where rather than indexing by a condition, or take a constant "
-      "number with TopK. At the end of a model the wait costs little, since the outputs need one "
-      "anyway.");
+  placement::Effort effort;
+  int64_t classes = 0;
+  for (const NodeId id : nodes) {
+    effort.add(evidence.kernels[id].effort, evidence.totals[id].calls);
+    const graph::Node& node = evidence.graph().node(id);
+    const std::optional<graph::Exprs>& scores = evidence.sized.of(node.input(1)).shape;
+    if (node.op.is("NonMaxSuppression") && scores && scores->size() == 3)
+      classes = std::max(classes, (*scores)[1].constant().value_or(1));
+  }
+  if (effort.waits == 0) return;
+  std::string message = fmt::format(
+      "The host waits for the GPU {} per run, to learn the size of a result ({}). No Memcpy node "
+      "shows this.",
+      effort.waits == 1 ? "once" : counted(effort.waits, "time"), count_op_types(evidence, nodes));
+  if (classes <= 1) {
+    return add(
+        findings, kHiddenSync, Severity::Info, names_of(evidence, nodes), message,
+        "Keep sizes fixed: mask with Where rather than indexing by a condition, or take a constant "
+        "number with TopK. At the end of a model the wait costs little, since the outputs need one "
+        "anyway.");
+  }
+  message += fmt::format(
+      " NonMaxSuppression goes through its {} classes one by one, which makes {} launches in all "
+      "and takes {}.",
+      classes, effort.launches, describe_time_of(evidence, nodes));
+  const double cost = time_of(evidence, nodes);
+  constexpr int64_t kManyWaits = 100;
+  add(findings, kHiddenSync,
+      effort.waits >= kManyWaits ? Severity::Warning : severity_by_cost(evidence, cost),
+      names_of(evidence, nodes), message,
+      "Suppress all as one class: keep each box's best class, and shift the box by that class "
+      "times the image's size, so that classes never overlap.",
+      cost, "NonMaxSuppression, class by class");
 }
 
 void check_conditions(const Evidence& evidence, Findings& findings) {
@@ -78,7 +101,8 @@ const Rule kHiddenSync{
         {.code = "hidden-sync",
          .title = "The host waits for the GPU in the middle of a run",
          .finds =
-             "NonZero, Compress and NonMaxSuppression, which read back their result's size; an If "
+             "NonZero, Compress and NonMaxSuppression, which read back their result's size, the "
+             "last up to three times for each class; an If "
              "whose condition is computed on the GPU; and a branch that needs a GPU tensor on the "
              "host.",
          .matters =

@@ -20,7 +20,7 @@ std::string binding_code(const Evidence& evidence) {
   const bool has_unnamed = std::ranges::any_of(evidence.survey.copies, [](const auto& copy) {
     return (copy.kind == CopyKind::Input || copy.kind == CopyKind::Output) && !copy.tensor;
   });
-  if (has_unnamed ||
+  if (has_unnamed || evidence.seen.inputs.empty() ||
       evidence.seen.inputs.size() + evidence.graph().outputs.size() > kMostSpelledOut) {
     return code +
            "    for name, array in feeds.items():\n"
@@ -56,7 +56,26 @@ std::string describe_amount(double bytes, bool is_whole) {
   return bytes == 0 ? "an unknown amount" : "at least " + format_bytes(bytes);
 }
 
+// A profile without kernel events has no copies of inputs, only the gap in which they are made.
+void check_time_before_nodes(const Evidence& evidence, Findings& findings) {
+  const auto& timing = evidence.seen.timing;
+  if (!timing || !timing->outside_nodes) return;
+  const auto [before, after] = *timing->outside_nodes;
+  constexpr double kLongestSetup = 200;
+  if (before < kLongestSetup || before < 0.05 * users_time(evidence)) return;
+  add(findings, kIoCopies, severity_by_cost(evidence, before), {},
+      fmt::format("Every run spends {} before its first node, which is where ONNX Runtime copies "
+                  "the inputs to the GPU. The {} after its last "
+                  "node hold the outputs' copies, and the wait for the GPU.",
+                  describe_cost(evidence, before), format_time(after)),
+      "Keep the data on the GPU with IOBinding, or feed smaller inputs, such as uint8 images.\n" +
+          binding_code(evidence),
+      before, "input copies");
+}
+
 void check_io_copies(const Evidence& evidence, Findings& findings) {
+  if (evidence.seen.basis() == timeline::TimeBasis::LaunchOnly)
+    return check_time_before_nodes(evidence, findings);
   double uploaded = 0;
   double downloaded = 0;
   double cost = 0;

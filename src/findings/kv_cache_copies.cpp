@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include <map>
 #include "checks.hpp"
 #include "ortdiag/core/text.hpp"
 
@@ -43,13 +44,34 @@ std::string extended_input(const graph::Graph& graph, const std::string& output,
                           std::ranges::all_of(graph.uses(node.input(0)), only_appends);
     return is_cache ? node.input(0) : "";
   }
-  for (size_t i = 3;
-       node.op.is(Trait::Attention) && output != node.output() && i < node.inputs.size(); ++i) {
-    const graph::Value* past = graph.value(node.inputs[i]);
-    if (unpaired.contains(node.inputs[i]) && past && is_floating(past->dtype))
-      return node.inputs[i];
+  // By op type: the input that the second output extends.
+  static const std::map<std::string_view, size_t> kFirstPast{{"Attention", 4},
+                                                             {"DecoderMaskedMultiHeadAttention", 5},
+                                                             {"DecoderMaskedSelfAttention", 4},
+                                                             {"GroupQueryAttention", 3},
+                                                             {"MultiHeadAttention", 6},
+                                                             {"QAttention", 8},
+                                                             {"SparseAttention", 3}};
+  const auto first_past = kFirstPast.find(node.op.type);
+  if (first_past == kFirstPast.end()) return "";
+  if (output == node.output(1)) return node.input(first_past->second);
+  return output == node.output(2) ? node.input(first_past->second + 1) : "";
+}
+
+// The keys and values of cross-attention, which are computed once, from the encoder's result.
+bool is_of_encoder(const std::string& name) {
+  return name.find("encoder") != std::string::npos || name.find("cross") != std::string::npos;
+}
+
+// The encoder's cache, where it is an input on every step and never an output.
+std::vector<std::string> find_fixed_inputs(const graph::Graph& graph,
+                                           const std::vector<State>& states) {
+  std::vector<std::string> fixed;
+  for (const std::string& input : graph.inputs) {
+    const bool is_paired = std::ranges::count(states, input, &State::input) > 0;
+    if (!is_paired && input.starts_with("past") && is_of_encoder(input)) fixed.push_back(input);
   }
-  return "";
+  return fixed;
 }
 
 std::vector<State> find_states(const graph::Graph& graph) {
@@ -70,17 +92,19 @@ std::vector<State> find_states(const graph::Graph& graph) {
 }
 
 // The entries of a Python dictionary from each output to its input.
-std::string pairing_code(const std::vector<State>& states) {
+std::string pairing_code(const graph::Graph& graph, const std::vector<State>& states) {
   constexpr std::string_view kPresent = "present";
+  const auto is_present = [&](const std::string& output) { return output.starts_with(kPresent); };
+  const bool pairs_all = std::ranges::count_if(graph.outputs, is_present) == std::ssize(states);
   for (const std::string past : {"past_key_values", "past"}) {
     const bool is_regular = std::ranges::all_of(states, [&](const State& state) {
       return state.output.starts_with(kPresent) &&
              state.input == past + state.output.substr(kPresent.size());
     });
-    if (!is_regular) continue;
+    if (!is_regular || !pairs_all) continue;
     return fmt::format(
-        "        past.name.replace(\"{0}\", \"present\", 1): past.name\n"
-        "        for past in session.get_inputs() if past.name.startswith(\"{0}\")\n",
+        "        output.name: output.name.replace(\"present\", \"{0}\", 1)\n"
+        "        for output in session.get_outputs() if output.name.startswith(\"present\")\n",
         past);
   }
   std::string pairs;
@@ -90,50 +114,66 @@ std::string pairing_code(const std::vector<State>& states) {
   return pairs;
 }
 
-std::string decoding_code(const std::vector<State>& states) {
-  return "    past_of = {\n" + pairing_code(states) +
-         "    }\n"
-         "    names = [output.name for output in session.get_outputs()]\n"
-         "    binding = session.io_binding()\n"
-         "    def step(feeds):  # every input at first, and then all but the cache\n"
-         "        for name, array in feeds.items():\n"
-         "            binding.bind_cpu_input(name, array)\n"
-         "        for name in names:  # anew, since the cache grows\n"
-         "            binding.bind_output(name, \"cuda\" if name in past_of else \"cpu\")\n"
-         "        session.run_with_iobinding(binding)\n"
-         "        results = dict(zip(names, binding.get_outputs()))\n"
-         "        for name, past in past_of.items():\n"
-         "            binding.bind_ortvalue_input(past, results.pop(name))\n"
-         "        return {name: value.numpy() for name, value in results.items()}";
+std::string decoding_code(const graph::Graph& graph, const std::vector<State>& states) {
+  std::string code = "    past_of = {\n" + pairing_code(graph, states) + R"(    }
+    names = [output.name for output in session.get_outputs()]
+    binding = session.io_binding()
+    def step(feeds):  # every input at first, and then only those that change, without the cache
+        for name, array in feeds.items():
+            binding.bind_cpu_input(name, array)  # it stays on the GPU until it is bound again
+        for name in names:  # anew, since the cache grows
+            binding.bind_output(name, "cuda" if name in past_of else "cpu")
+        session.run_with_iobinding(binding)
+        results = dict(zip(names, binding.get_outputs()))
+        for name, past in list(past_of.items()):
+            binding.bind_ortvalue_input(past, results.pop(name))
+)";
+  if (std::ranges::any_of(states, is_of_encoder, &State::input)) {
+    code +=
+        R"(            if "encoder" in past or "cross" in past:  # later steps give only placeholders for these
+                del past_of[name]
+)";
+  }
+  return code + "        return {name: value.numpy() for name, value in results.items()}";
 }
 
 void check_kv_cache_copies(const Evidence& evidence, Findings& findings) {
   const std::vector<State> states = find_states(evidence.original);
-  std::set<std::string> tensors;
+  if (states.empty()) return;
+  const std::vector<std::string> fixed = find_fixed_inputs(evidence.original, states);
+  std::set<std::string> tensors(fixed.begin(), fixed.end());
   for (const State& state : states) tensors.insert({state.input, state.output});
   double uploaded = 0;
   double downloaded = 0;
+  double of_encoder = 0;
   bool is_copied = false;
   for (const timeline::Copy& copy : evidence.survey.copies) {
+    const std::string tensor = copy.tensor.value_or("");
     if ((copy.kind != CopyKind::Input && copy.kind != CopyKind::Output) ||
-        !tensors.contains(copy.tensor.value_or("")))
+        !tensors.contains(tensor))
       continue;
     is_copied = true;
     (copy.to_device ? uploaded : downloaded) += static_cast<double>(copy.total_bytes);
+    if (copy.to_device && is_of_encoder(tensor))
+      of_encoder += static_cast<double>(copy.total_bytes);
   }
   if (!is_copied) return;
+  std::string message = fmt::format(
+      "The key-value cache ({}, from {} to {}) goes to the host and back for every token{}, and "
+      "more as the sequence grows.",
+      counted(std::ssize(states) + std::ssize(fixed), "tensor"), quoted(states[0].input),
+      quoted(states[0].output),
+      downloaded > 0 ? fmt::format(": {} up and {} down at this length", format_bytes(uploaded),
+                                   format_bytes(downloaded))
+                     : "");
+  if (of_encoder > 0)
+    message += fmt::format(" The encoder's part, {} of the upload, never changes.",
+                           format_bytes(of_encoder));
   constexpr double kLargeCache = 1e6;
   add(findings, kKvCacheCopies,
-      uploaded + downloaded >= kLargeCache ? Severity::Warning : Severity::Info, {},
-      fmt::format("The key-value cache ({}, from {} to {}) goes to the host and back for every "
-                  "token{}, and more as the sequence grows.",
-                  counted(std::ssize(states), "tensor"), quoted(states[0].input),
-                  quoted(states[0].output),
-                  downloaded > 0 ? fmt::format(": {} up and {} down at this length",
-                                               format_bytes(uploaded), format_bytes(downloaded))
-                                 : ""),
+      uploaded + downloaded >= kLargeCache ? Severity::Warning : Severity::Info, {}, message,
       "Keep the cache on the GPU: bind each step's outputs as the next step's inputs.\n" +
-          decoding_code(states));
+          decoding_code(evidence.original, states));
 }
 
 }  // namespace

@@ -9,6 +9,23 @@
 namespace ortdiag::findings {
 namespace {
 
+// A replay reads and writes the addresses that were captured, so new inputs are copied into the
+// old.
+constexpr std::string_view kCudaGraphRemedy =
+    R"(Or replay the launches as a CUDA graph, which needs fixed shapes and addresses:
+    session = ort.InferenceSession(path, providers=[("CUDAExecutionProvider", {"enable_cuda_graph": "1"})])
+    binding = session.io_binding()
+    on_gpu = {name: ort.OrtValue.ortvalue_from_numpy(array, "cuda", 0) for name, array in feeds.items()}
+    for name, value in on_gpu.items():
+        binding.bind_ortvalue_input(name, value)
+    for output in session.get_outputs():
+        binding.bind_output(output.name, "cuda")
+    def run(feeds):  # always at the first shapes
+        for name, array in feeds.items():
+            on_gpu[name].update_inplace(array)
+        session.run_with_iobinding(binding)
+        return binding.copy_outputs_to_cpu())";
+
 void check_launch_bound(const Evidence& evidence, Findings& findings) {
   if (evidence.seen.timing && evidence.seen.timing->uses_cuda_graph) return;
   const timeline::Breakdown& time = evidence.time;
@@ -39,9 +56,7 @@ void check_launch_bound(const Evidence& evidence, Findings& findings) {
                ? fmt::format("A CUDA graph would remove the launch cost, but this model cannot be "
                              "captured because of {}.",
                              obstacles[0].what)
-               : "Or replay the launches as a CUDA graph, which needs fixed shapes and IOBinding:\n"
-                 "    session = ort.InferenceSession(path, providers=[(\"CUDAExecutionProvider\", "
-                 "{\"enable_cuda_graph\": \"1\"})])"),
+               : std::string(kCudaGraphRemedy)),
       idle, "an idle GPU between small launches");
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "channels_last.hpp"
 #include "checks.hpp"
 #include "ortdiag/core/text.hpp"
 
@@ -64,15 +65,18 @@ void check_layout_transposes(const Evidence& evidence, Findings& findings) {
   if (nodes.empty() ||
       (nodes.size() <= kUnavoidable && severity_by_cost(evidence, cost) == Severity::Info))
     return;
+  std::string remedy =
+      "Keep one layout through the model (for TensorFlow, tf2onnx --inputs-as-nchw).";
+  if (channels_last_may_help(evidence)) {
+    remedy +=
+        " Or run the convolutions channels last, so that ONNX Runtime can cancel the Transposes, "
+        "and time both ways:\n";
+    remedy += kChannelsLastCode;
+  }
   add(findings, kLayoutTransposes, severity_by_cost(evidence, cost), names_of(evidence, nodes),
       fmt::format("Switching between channels first and channels last ({}) takes {}.",
                   counted(std::ssize(nodes), "Transpose"), describe_time_of(evidence, nodes)),
-      "Keep one layout through the model (for TensorFlow, tf2onnx --inputs-as-nchw). Or run the "
-      "convolutions channels last, so that ONNX Runtime can cancel the Transposes, and time both "
-      "ways:\n"
-      "    session = ort.InferenceSession(path, providers=[(\"CUDAExecutionProvider\", "
-      "{\"prefer_nhwc\": \"1\"})])",
-      cost, "layout Transposes");
+      remedy, cost, "layout Transposes");
 }
 
 }  // namespace
@@ -87,7 +91,8 @@ const Rule kLayoutTransposes{
          .matters = "ONNX's convolutions are channels first. A model from TensorFlow, or one that "
                     "applies a LayerNorm over the channels, transposes around them, and each time "
                     "reads and writes the whole tensor.",
-         .remedy = "Export in one layout, or set the provider option `prefer_nhwc`.",
+         .remedy = "Export in one layout, or, for a model with no CPU node on release 1.22 or "
+                   "later, set the provider option `prefer_nhwc`.",
          .passes = {&passes::kTransposes}},
     .needs = Needs::Edges,
     .check = check_layout_transposes};

@@ -30,9 +30,8 @@ const Rule kLoopCopies{
     .about =
         {.code = "loop-copies",
          .title = "Uploads inside a loop",
-         .finds =
-             "A Loop or Scan that does not wait on every trip, but uploads something each time: "
-             "the trip's number, its condition, or a host value from outside.",
+         .finds = "A Loop or Scan that downloads nothing, but uploads something each time: "
+                  "the trip's number, its condition, or a host value from outside.",
          .matters =
              "ONNX Runtime brings a subgraph's inputs to their readers anew on every trip, even "
              "those that never change.",

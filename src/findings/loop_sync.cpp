@@ -38,6 +38,19 @@ bool walks_the_batch(const Evidence& evidence, const LoopCopies& loop) {
          });
 }
 
+bool builds_sequence(const Evidence& evidence, NodeId loop) {
+  const graph::Graph& graph = evidence.graph();
+  const auto body = std::span(graph.nodes()).first(graph.end_of(loop)).subspan(loop);
+  return std::ranges::any_of(body,
+                             [](const graph::Node& node) { return node.op.is("SequenceInsert"); });
+}
+
+constexpr const char* kSequenceRemedy =
+    "Replace the loop with operators on the whole tensor: repeat_interleave by a constant is "
+    "Unsqueeze, Expand and Reshape. "
+    "Or at least collect the results as a scan output, since each SequenceInsert copies the whole "
+    "sequence.";
+
 std::string remedy_for(const Evidence& evidence, const LoopCopies& loop, bool per_sample) {
   if (per_sample)
     return "Replace the loop (tf.map_fn, or a Python for) with operators on the whole batch before "
@@ -45,12 +58,13 @@ std::string remedy_for(const Evidence& evidence, const LoopCopies& loop, bool pe
   return (loop.fallback ? fmt::format("First bring {} onto the GPU. ",
                                       describe_node(evidence, *loop.fallback))
                         : "") +
-         "Unroll the loop. Or give it a trip count, have its body return a constant as the "
-         "condition, and keep the rest of the body on the GPU.";
+         (builds_sequence(evidence, loop.loop)
+              ? kSequenceRemedy
+              : "Unroll the loop, or replace it with operators on the whole tensor.");
 }
 
-void check_loop_sync(const Evidence& evidence, Findings& findings) {
-  const std::vector<LoopCopies> loops = loops_with_copies(evidence, true);
+void report_downloads(const Evidence& evidence, Findings& findings,
+                      const std::vector<LoopCopies>& loops) {
   if (loops.empty()) return;
   const auto [nodes, cost] = add_up(loops);
   const LoopCopies& worst = loops.front();
@@ -70,22 +84,58 @@ void check_loop_sync(const Evidence& evidence, Findings& findings) {
       remedy_for(evidence, worst, per_sample), cost, "copies inside a loop");
 }
 
+// ONNX Runtime waits after every trip of a Loop, even if the condition is on the host already.
+void report_plain_waits(const Evidence& evidence, Findings& findings,
+                        const std::vector<LoopCopies>& reported) {
+  const graph::Graph& graph = evidence.graph();
+  std::vector<NodeId> nodes;
+  std::optional<LoopCopies> longest;
+  for (NodeId id = 0; id + 1 < evidence.kernels.size(); ++id) {
+    if (!graph.node(id).op.is("Loop") || evidence.kernels[id].effort.waits == 0) continue;
+    const LoopCopies loop{.loop = id, .trips = evidence.totals[id + 1].calls};
+    const bool repeats = loop.trips > 1 || std::ranges::binary_search(evidence.survey.guessed, id);
+    if (!repeats || std::ranges::count(reported, id, &LoopCopies::loop) > 0) continue;
+    nodes.push_back(id);
+    if (!longest || loop.trips > longest->trips) longest = loop;
+  }
+  if (!longest) return;
+  // A measured wait shows as the GPU's idle time, which belongs to no node.
+  const double cost = time_of(evidence, nodes);
+  constexpr int64_t kManyTrips = 100;
+  add(findings, kLoopSync,
+      longest->trips >= kManyTrips ? Severity::Warning : severity_by_cost(evidence, cost),
+      names_of(evidence, nodes),
+      fmt::format("{} waits for the GPU after each of its {}, as every Loop does, so the GPU idles "
+                  "while the next trip is launched.{}",
+                  describe_node(evidence, longest->loop), describe_trips(evidence, *longest),
+                  evidence.is_measured
+                      ? ""
+                      : fmt::format(" The waits take {}.", describe_cost(evidence, cost))),
+      remedy_for(evidence, *longest, walks_the_batch(evidence, *longest)),
+      evidence.is_measured ? std::nullopt : std::optional(cost),
+      evidence.is_measured ? "" : "waits inside a loop");
+}
+
+void check_loop_sync(const Evidence& evidence, Findings& findings) {
+  const std::vector<LoopCopies> downloading = loops_with_copies(evidence, true);
+  report_downloads(evidence, findings, downloading);
+  report_plain_waits(evidence, findings, downloading);
+}
+
 }  // namespace
 
 const Rule kLoopSync{
     .about =
         {.code = "loop-sync",
          .title = "A loop that waits for the GPU on every trip",
-         .finds =
-             "A Loop or Scan with a download in each trip: its condition, a value that a CPU node "
-             "reads, or a result's size. Always a warning.",
+         .finds = "A Loop with work on the GPU, since ONNX Runtime waits after each trip, and a "
+                  "Scan with a download in each trip. "
+                  "A warning if each trip downloads something, if there are 100 trips, or if the "
+                  "waits take a tenth of the run.",
          .matters =
              "The host cannot launch the next trip until the GPU has finished this one, so the "
-             "two never work at once. A condition that only passes through an Identity on CUDA "
-             "is enough, and no Memcpy node shows it.",
-         .remedy =
-             "Work on the whole batch in place of looping over it, unroll a short loop, or give "
-             "the loop a trip count and a constant condition.",
+             "two never work at once. No Memcpy node shows it.",
+         .remedy = "Work on the whole batch in place of looping over it, or unroll a short loop.",
          .passes = {&passes::kBatchLoops, &passes::kSequences, &passes::kBranches}},
     .needs = Needs::Copies,
     .check = check_loop_sync};

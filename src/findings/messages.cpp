@@ -59,6 +59,45 @@ std::span<const Explanation> explained_messages() {
            "The node stays on the GPU, but with a general kernel that can be many times slower.",
        .remedy = "Leave that option out, or set it to HEURISTIC.",
        .cues = {"fallback mode"}},
+      {.code = "no-provider",
+       .title = "\"Could not find an implementation for\" or \"Provider type for ... is not set\"",
+       .finds = "ONNX Runtime refuses to create a session if no provider has a kernel for a node "
+                "at its opset and types. The number in brackets is the operator's opset.",
+       .matters = "It is most often bfloat16, float64 or a small integer type, or an opset newer "
+                  "than the release.",
+       .remedy = "`ortdiag diagnose MODEL --ort RELEASE` names the node and what it lacks, and "
+                 "says whether a newer release or a rewrite would run it.",
+       .cues = {"could not find an implementation for", "provider type for",
+                "failed to find kernel for", "not_implemented"}},
+      {.code = "cudnn-not-supported",
+       .title = "\"CUDNN_STATUS_NOT_SUPPORTED\" or \"CUDNN_STATUS_BAD_PARAM\"",
+       .finds =
+           "cuDNN refused a node's sizes when it ran. The text after `expr=` names the routine.",
+       .matters = "The usual causes are a batch over 65,535 in pooling, a tensor of 2^31 elements "
+                  "or more, and an empty tensor. ONNX Runtime does not then fall back to the CPU.",
+       .remedy =
+           "`ortdiag diagnose MODEL --dim ...` at the failing sizes gives each node's shape, and "
+           "`cuda-kernel-fails` for the limits that it knows. Run a part of the batch at a time.",
+       .cues = {"cudnn_status_not_supported", "cudnn_status_bad_param", "cudnn_fe failure"}},
+      {.code = "cannot-constant-fold",
+       .title = "\"Could not find a CPU kernel and hence can't constant fold\"",
+       .finds = "ONNX Runtime computes constant nodes once, on the CPU, and logs this if the CPU "
+                "has no kernel for the node's type. That is most often float16.",
+       .matters = "The node then runs on the GPU in every run, with the right result. It costs a "
+                  "launch, or more if its tensors are large.",
+       .remedy = "Fold constants before converting to float16, as `ortdiag rewrite` does. `ortdiag "
+                 "diagnose MODEL` gives the node's time.",
+       .cues = {"can't constant fold", "cant constant fold", "could not find a cpu kernel"}},
+      {.code = "no-kernel-image",
+       .title = "\"no kernel image is available for execution on the device\"",
+       .finds = "The CUDA provider was not compiled for this GPU's architecture.",
+       .matters =
+           "The session loads, and fails at its first kernel. The RTX 50 series needs a build for "
+           "CUDA 12.8 or later, and builds for CUDA 13 leave out the V100 and older cards.",
+       .remedy = "Install a newer onnxruntime-gpu for a new card, or one before 1.27 for an old "
+                 "card. `ortdiag doctor` shows the card and the release.",
+       .cues = {"no kernel image", "cudaerrornokernelimagefordevice",
+                "cudaerrorunsupportedptxversion", "compiled with an unsupported toolchain"}},
       {.code = "device=cpu",
        .title = "device=cpu in a PyTorch export log",
        .finds =

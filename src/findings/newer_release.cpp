@@ -19,13 +19,17 @@ void check_newer_release(const Evidence& evidence, Findings& findings) {
     if (!newest || release->number() > newest->number()) newest = release;
   }
   if (!newest) return;
+  constexpr int kFirstForCuda13 = 27;
+  const bool changes_cuda =
+      evidence.placement.release->number() < kFirstForCuda13 && newest->number() >= kFirstForCuda13;
   add(findings, kNewerRelease, Severity::Info, names_of(evidence, nodes),
       fmt::format("ONNX Runtime {} runs {} on CUDA, which {} leaves to the CPU.", newest->name(),
                   count_op_types(evidence, nodes), evidence.placement.release->name()),
       fmt::format(
-          "Upgrade, with no change to the model. `--ort {0}` shows that release's placement.\n"
-          "    pip install \"onnxruntime-gpu>={0}\"",
-          newest->name()));
+          "Upgrade, with no change to the model. `--ort {0}` shows that release's placement.{1}\n"
+          "    pip install \"onnxruntime-gpu=={0}.*\"",
+          newest->name(),
+          changes_cuda ? " It is built for CUDA 13, which needs driver 580 or later." : ""));
 }
 
 }  // namespace

@@ -16,11 +16,12 @@ struct Rule {
   bool lists_nodes = false;
 };
 
-extern const Rule kConvolutionBound, kCpuFallback, kCpuSpinning, kCudaGraphBlocked,
-    kCudaKernelFails, kCudnnReplanning, kDecomposedGelu, kDecomposedGroupNorm, kDecomposedLayerNorm,
-    kFp16OnCpu, kFp64Leak, kHiddenSync, kHostValueCopy, kInputOnCpu, kIoCopies, kKvCacheCopies,
-    kLaunchBound, kLayoutTransposes, kLoopCopies, kLoopSync, kNewerRelease, kNoCudaProvider,
-    kOpsetMismatch, kPlacementDiffers, kQuantizedOps, kShapeArithmetic, kSlowKernel;
+extern const Rule kCastRoundTrips, kConvolutionBound, kCpuFallback, kCpuSpinning, kCudaGraphBlocked,
+    kCudaKernelFails, kCudnnReplanning, kDecomposedAttention, kDecomposedGelu, kDecomposedGroupNorm,
+    kDecomposedLayerNorm, kFp16OnCpu, kFp16Overflow, kFp64Leak, kGpuMemory, kHiddenSync,
+    kHostValueCopy, kInputOnCpu, kIoCopies, kKvCacheCopies, kLaunchBound, kLayoutTransposes,
+    kLoopCopies, kLoopSync, kNewerRelease, kNoCudaProvider, kOpsetMismatch, kPlacementDiffers,
+    kQuantizedOps, kSavedMemcpy, kShapeArithmetic, kSliceAssignment, kSlowKernel, kWeightsAsInputs;
 
 // In the order of their checks, which may draw on the findings before them.
 std::span<const Rule* const> rules();

@@ -153,6 +153,11 @@ std::string verdict(const Evidence& evidence, const std::vector<Finding>& findin
         "them.",
         format_time(waits));
   }
+  const auto lacks_memory = [](const Finding& finding) {
+    return finding.code == kGpuMemory.about.code && finding.severity == Severity::Warning;
+  };
+  if (std::ranges::any_of(findings, lacks_memory))
+    text = "At these sizes the run may not fit in GPU memory. " + text;
   return has_finding(findings, kCudaKernelFails)
              ? "The model will fail when it runs on CUDA. " + text
              : text;

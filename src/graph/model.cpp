@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "function_defaults.hpp"
 #include "loading.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
@@ -89,6 +90,7 @@ Model Model::with_functions_inlined() const {
       if (own != graph().opsets.end()) opset.set_version(own->second);
     }
   }
+  add_default_attributes(*proto);
   try {
     onnx::inliner::InlineLocalFunctions(*proto, false);
   } catch (const std::exception& error) {

@@ -47,6 +47,7 @@ using Rules =
 void add_arithmetic_rules(Rules& rules);
 void add_layout_rules(Rules& rules);
 void add_layer_rules(Rules& rules);
+void add_contrib_rules(Rules& rules);
 // For an operator that keeps its shape and has no other rule.
 void same_shape(Inference& inference);
 // ONNX's own inference, for an operator with no rule. It passes symbols on, but cannot compute with

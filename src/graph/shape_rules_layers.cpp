@@ -1,5 +1,4 @@
-// Network layers, and the fused operators of ONNX Runtime, which ONNX's own inference does not
-// know.
+// Network layers, with the contrib operators that follow the same rules.
 #include <algorithm>
 
 #include "ortdiag/graph/traits.hpp"
@@ -7,11 +6,6 @@
 
 namespace ortdiag::graph {
 namespace {
-
-Exprs with_last(Exprs shape, const Expr& length) {
-  shape.at(shape.size() - 1) = length;
-  return shape;
-}
 
 Expr window_count(const Inference& n, const Expr& length, const Expr& kernel, size_t axis,
                   size_t axes) {
@@ -67,8 +61,10 @@ void convolution(Inference& n) {
   const Expr channels =
       n.op.type == "ConvTranspose" ? weights.at(1) * n.op.integer("group", 1) : weights.at(0);
   if (weights.size() < 3) return;
-  n.out().shape = slide_window(n, channels, {weights.begin() + 2, weights.end()},
-                               n.op.integer("channels_last") != 0);
+  // NhwcConv has its weights channels last too.
+  const bool is_nhwc = n.op.type == "NhwcConv";
+  const Exprs kernel(weights.begin() + (is_nhwc ? 1 : 2), weights.end() - (is_nhwc ? 1 : 0));
+  n.out().shape = slide_window(n, channels, kernel, is_nhwc || n.op.integer("channels_last") != 0);
 }
 
 void pooling(Inference& n) {
@@ -189,33 +185,6 @@ void normalization(Inference& n) {
   same_shape(n);
 }
 
-void embed_layer_norm(Inference& n) {
-  for (Inferred& output : n.outputs) output.dtype = n.in(2).dtype;
-  if (n.outputs.size() > 1) n.out(1).dtype = DType::Int32;
-  n.out().shape = {n.shape().at(0), n.shape().at(1), n.shape(2).at(1)};
-  if (n.outputs.size() > 1) n.out(1).shape = {n.shape().at(0)};
-  if (n.outputs.size() > 2) n.out(2).shape = n.out().shape;
-}
-
-void fused_attention(Inference& n) {
-  const Shape sizes = n.op.integers("qkv_hidden_sizes");
-  n.out().shape =
-      with_last(n.shape(), sizes.empty() ? floor_div(n.shape(1).at(1), 3) : sizes.back());
-}
-
-void grouped_query_attention(Inference& n) {
-  const Expr heads = n.op.integer("num_heads");
-  const Expr& hidden = n.shape().at(2);
-  n.out().shape = with_last(
-      n.shape(), n.has(1)
-                     ? hidden
-                     : floor_div(hidden, heads + Expr(n.op.integer("kv_num_heads")) * 2) * heads);
-  for (size_t i = 1; i < std::min<size_t>(n.outputs.size(), 3); ++i) {
-    // The cache grows, unless it was allocated at full length.
-    n.out(i).shape.emplace(n.shape(i + 2)).at(2) = Expr::unknown();
-  }
-}
-
 }  // namespace
 
 void same_shape(Inference& n) { n.out().shape = n.in(0).shape; }
@@ -227,29 +196,14 @@ void add_layer_rules(Rules& rules) {
   add(normalization, {"BatchNormalization", "InstanceNormalization", "GroupNormalization",
                       "LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization",
                       "ms.SkipLayerNormalization", "ms.SkipSimplifiedLayerNormalization"});
-  add(convolution,
-      {"Conv", "ConvTranspose", "ConvInteger", "QLinearConv", "ms.QLinearConv", "ms.FusedConv"});
+  add(convolution, {"Conv", "ConvTranspose", "ConvInteger", "QLinearConv", "ms.QLinearConv",
+                    "ms.FusedConv", "ms.NhwcConv"});
   add(pooling, {"MaxPool", "AveragePool", "LpPool"});
   add(resize, {"Resize", "Upsample"});
   add(matrix_product, {"MatMul", "Gemm", "MatMulInteger", "ms.FusedMatMul", "ms.FusedGemm",
+                       "ms.GemmFastGelu", "ms.TransposeMatMul", "ms.FusedMatMulActivation",
                        "ms.MatMulIntegerToFloat", "ms.DynamicQuantizeMatMul"});
-  rules.insert({{"TopK", top_k},
-                {"Einsum", einstein_sum},
-                {"STFT", short_time_transform},
-                {"ms.EmbedLayerNormalization", embed_layer_norm},
-                {"ms.Attention", fused_attention},
-                {"ms.GroupQueryAttention", grouped_query_attention}});
-  rules["ms.MatMulNBits"] = [](Inference& n) {
-    n.out().shape = with_last(n.shape(), n.op.integer("N"));
-  };
-  rules["ms.BiasSplitGelu"] = [](Inference& n) {
-    n.out().shape = with_last(n.shape(), floor_div(n.shape().at(2), 2));
-  };
-  rules["ms.MultiHeadAttention"] = [](Inference& n) {
-    if (n.shape().size() == 3)
-      n.out().shape =
-          with_last(n.shape(), n.has(2) && n.shape(2).size() == 3 ? n.shape(2)[2] : n.shape()[2]);
-  };
+  rules.insert({{"TopK", top_k}, {"Einsum", einstein_sum}, {"STFT", short_time_transform}});
 }
 
 }  // namespace ortdiag::graph

@@ -82,7 +82,8 @@ void reshape(Inference& n) {
   for (size_t axis = 0; axis < target.size(); ++axis) {
     if (target[axis] == -1 || !is_taken_literally(n, target, axis)) shape[axis] = Expr::unknown();
   }
-  if (std::ranges::count(target, Expr(-1)) > 0) {
+  // With allowzero, ONNX Runtime takes a 0 beside a -1, though the standard does not.
+  if (std::ranges::count(target, Expr(-1)) > 0 && n.op.integer("allowzero") == 0) {
     for (const Expr& size : shape) n.require_positive(size);
   }
   // The count of elements gives one size that is open.

@@ -18,7 +18,9 @@ constexpr int kDeepestRefinedLoop = 4;
 const Rule& rule_for(const Operation& op) {
   static const Rules rules = [] {
     Rules all;
-    for (const auto add : {add_arithmetic_rules, add_layout_rules, add_layer_rules}) add(all);
+    for (const auto add :
+         {add_arithmetic_rules, add_layout_rules, add_layer_rules, add_contrib_rules})
+      add(all);
     return all;
   }();
   static const Rule otherwise = infer_with_onnx;

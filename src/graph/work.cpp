@@ -61,12 +61,16 @@ double multiply_adds(const Operation& op, Views in, const TensorView& out) {
   if (op.is("Einsum")) return einsum_terms(op, in);
   if (op.type == "ConvTranspose") return elements(x) * elements(w) / length(w, 0);
   if (op.is(Trait::Convolution)) return elements(out) * elements(w) / length(w, 0);
-  if (op.type == "MatMulNBits") return elements(out) * static_cast<double>(op.integer("K"));
+  if (op.type == "MatMulNBits" || op.type == "MatMulBnb4")
+    return elements(out) * static_cast<double>(op.integer("K"));
   if (op.is("Attention")) {
     const double past = in.size() > 4 && in[4] ? length(in[4], -2) : 0;
     return (elements(x) + elements(out)) * (length(w, -2) + past);
   }
-  if (op.type == "Attention") return elements(x) * length(w, 1) + 2 * elements(out) * length(x, 1);
+  if (op.type == "Attention") {
+    const double past = in.size() > 4 && in[4] ? length(in[4], -2) : 0;
+    return elements(x) * length(w, 1) + 2 * elements(out) * (length(x, 1) + past);
+  }
   if (op.is(Trait::Attention)) {
     const size_t cache = op.type == "GroupQueryAttention" ? 3 : 6;
     const double past = in.size() > cache && in[cache] ? length(in[cache], -2) : 0;

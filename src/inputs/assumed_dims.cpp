@@ -58,12 +58,14 @@ void remove_padding(const graph::Graph& graph, const graph::Node& pad, Declared&
 bool reaches_waveform_layer(const graph::Graph& graph, const std::string& tensor, int& steps) {
   return std::ranges::any_of(graph.uses(tensor), [&](const graph::Use& use) {
     const graph::Node& node = graph.node(use.node);
-    if (--steps < 0 || use.input != 0) return false;
+    const bool joins = node.op.is(Trait::Elementwise) || node.op.is("Concat");
+    if (--steps < 0 || (use.input != 0 && !joins)) return false;
     const graph::Constant* weight = node.op.is("Conv") ? graph.constant(node.input(1)) : nullptr;
     if (weight)
       return weight->shape().size() == 3 && weight->shape()[1] == 1 &&
              node.op.integer("group", 1) == 1;
-    const bool passes_on = keeps_shape(node.op) || node.op.is(Trait::View);
+    const bool passes_on =
+        joins || keeps_shape(node.op) || node.op.is(Trait::View) || node.op.is("Slice");
     return node.op.is("STFT") || (passes_on && reaches_waveform_layer(graph, node.output(), steps));
   });
 }

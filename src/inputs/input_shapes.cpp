@@ -7,6 +7,7 @@
 #include <set>
 
 #include "assumed_dims.hpp"
+#include "forced_sizes.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/inputs/input_sizes.hpp"
@@ -186,9 +187,25 @@ class Resolver {
     if (const auto known = lengths_.find(name); known != lengths_.end()) return known->second;
     const std::optional<int64_t> sum = past_plus_present(name);
     const OpenDim& dim = *find_open(name);
+    if (const std::optional<int64_t> forced =
+            sum || dim.expected ? std::nullopt : forced_length(name))
+      return lengths_[name] = result_.defaulted_dims[name] = *forced;
     int64_t length = sum ? *sum : default_length(dim, default_size_);
     if (!sum) length = varied_length(dim, length, std::ssize(result_.defaulted_dims), defaults_);
     return lengths_[name] = result_.defaulted_dims[name] = length;
+  }
+
+  // Finding these takes a walk over the graph, which an axis with a telling name is spared.
+  std::optional<int64_t> forced_length(const std::string& name) {
+    const OpenDim& dim = *find_open(name);
+    if (dim.is_batch() || mentions(dim.hint, {"seq", "past", "token", "height", "width"}))
+      return std::nullopt;
+    if (!forced_) forced_ = find_forced_sizes(graph_);
+    for (const auto& [place, length] : *forced_) {
+      const auto& [input, axis] = place;
+      if (label(input, axis, dims_.at(input).at(axis)) == name) return length;
+    }
+    return std::nullopt;
   }
 
   // A decoder's mask covers the cached tokens and the new ones, whether its exporter calls that
@@ -215,6 +232,7 @@ class Resolver {
   std::vector<OpenDim> open_;
   std::map<std::string, int64_t> lengths_;
   std::map<std::string, int64_t> implied_;
+  std::optional<std::map<std::pair<std::string, size_t>, int64_t>> forced_;
   InputShapes result_;
 };
 

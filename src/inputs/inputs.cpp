@@ -88,6 +88,8 @@ class Generator {
       return around(tensor, wanted->second);
     const std::string lower = lowercase(name);
     const auto named = [&](const char* word) { return lower.find(word) != std::string::npos; };
+    const bool can_be_padded = tensor.rank() >= 2 && tensor.shape.back() > 1;
+    if (named("mask") && has_both_signs_ && can_be_padded) return padded_mask(tensor);
     if (named("mask") || tensor.dtype == DType::Bool)
       return constant(tensor, has_both_signs_ && !named("mask") ? 0 : 1);
     if (is_floating(tensor.dtype)) {
@@ -117,6 +119,16 @@ class Generator {
     for (int64_t i = 0, count = tensor.count(); i < count; ++i)
       set_element(tensor, i, static_cast<double>(value));
     return fmt::format("all {}", value);
+  }
+
+  // As for a batch of sequences of different lengths.
+  static std::string padded_mask(const TensorView& tensor) {
+    const int64_t length = tensor.shape.back();
+    for (int64_t i = 0, count = tensor.count(); i < count; ++i) {
+      const int64_t padding = 1 + i / length % (length - 1);
+      set_element(tensor, i, i % length < length - padding ? 1 : 0);
+    }
+    return "1, and 0 at the end of each row";
   }
 
   std::string uniform(const TensorView& tensor, int64_t low, int64_t high) {

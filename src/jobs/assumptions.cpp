@@ -80,7 +80,7 @@ SizeAssumptions joined(SizeAssumptions sizes, const std::vector<Bundle>& bundles
 auto rank_of(const passes::Result& result, bool counts_shape_arithmetic) {
   return std::tuple(result.placed.copies.size(), result.costly_cpu_nodes,
                     std::ranges::count_if(result.graph.nodes(), &graph::Node::has_subgraphs),
-                    -result.cuda_only_changes(),
+                    -std::ranges::count_if(result.applied, &passes::Applied::is_asked_for),
                     counts_shape_arithmetic ? result.placed.cpu_nodes.size() : 0);
 }
 

@@ -79,7 +79,7 @@ Standing place_and_count(const graph::Model& model, const Workload& workload) {
                      readers);
   }
   counter.standing.census.nodes = std::ssize(graph.nodes()) - counter.standing.census.copies;
-  counter.standing.census.estimated_us = engines::estimate_time(placed, shapes, *workload.card);
+  counter.standing.census.estimated_us = engines::estimate_time(placed, shapes, workload.card);
   return std::move(counter.standing);
 }
 

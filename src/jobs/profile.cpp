@@ -6,6 +6,7 @@
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/inputs/input_sizes.hpp"
 #include "services.hpp"
+#include "unloadable.hpp"
 
 namespace ortdiag::jobs {
 
@@ -14,7 +15,7 @@ std::string version() { return ORTDIAG_VERSION; }
 report::Report report_on(const engines::Observation& seen) {
   const findings::Evidence evidence(seen);
   Workload workload{evidence.placement.release,
-                    seen.card ? seen.card : &timeline::find_gpu(ProfileOptions().estimated_gpu)};
+                    seen.card.value_or(timeline::find_gpu(ProfileOptions().estimated_gpu))};
   workload.has_default_sizes = !seen.defaulted_dims.empty();
   for (const observation::Input& input : seen.inputs) {
     if (input.is_shape_known) workload.input_shapes[input.name] = input.shape;
@@ -49,16 +50,18 @@ report::Report report_on(engines::Session& session, const ProfileOptions& option
 }
 
 report::Report profile(const graph::Model& model, const ProfileOptions& options,
-                       const Progress& progress) {
+                       const Progress& progress) try {
   const Opened opened = open_sessions({{&model, options, progress}});
   report::Report report = report_on(*opened.sessions[0], options);
   std::ranges::copy(opened.notes, std::back_inserter(report.notes));
   if (opened.offer && report.timing) report.notes.push_back(*opened.offer);
   return report;
+} catch (const placement::NoProviderError& error) {
+  throw with_remedy(error, model, options.release);
 }
 
 report::Report diagnose(const graph::Model& model, const ProfileOptions& options,
-                        const Progress& progress) {
+                        const Progress& progress) try {
   // So that a mistake in the flags is reported before any long work.
   timeline::find_gpu(options.estimated_gpu);
   inputs::InputRequest request = options.inputs;
@@ -67,6 +70,8 @@ report::Report diagnose(const graph::Model& model, const ProfileOptions& options
   inputs::size_inputs(model.graph(), request);
 
   return report_on(*engines::estimate_engine()->open(model, options, progress), options);
+} catch (const placement::NoProviderError& error) {
+  throw with_remedy(error, model, options.release);
 }
 
 }  // namespace ortdiag::jobs

@@ -269,7 +269,7 @@ class Rewriter {
   void describe() {
     report_.tool_version = version();
     report_.ort_release = settings_.release->name();
-    report_.estimated_gpu = workload_.card->name;
+    report_.estimated_gpu = workload_.card.name;
     report_.after = after_->census;
     for (const passes::Pass* pass : passes::all_passes()) {
       if (const int64_t count = result_.changes_by(*pass); count > 0)

@@ -2,7 +2,7 @@
 
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/engines/engine.hpp"
-#include "ortdiag/inputs/memory.hpp"
+#include "ortdiag/graph/peak_memory.hpp"
 #include "ortdiag/placement/derive.hpp"
 #include "ortdiag/placement/placed_shapes.hpp"
 #include "ortdiag/runtime/libraries.hpp"
@@ -48,10 +48,10 @@ std::optional<passes::Cost> estimate_cost(const graph::Graph& graph, const Workl
   const placement::Placement placed = placement::derive(graph, *workload.release);
   const graph::Shapes shapes =
       placement::infer_placed_shapes(placed.graph(), graph, {workload.input_shapes});
-  const inputs::PeakMemory memory =
-      inputs::peak_memory(graph, graph::infer_shapes(graph, workload.input_shapes));
+  const graph::PeakMemory memory = graph::peak_memory(
+      graph, graph::infer_shapes(graph, workload.input_shapes), [](graph::NodeId) { return true; });
   return passes::Cost{
-      .microseconds = engines::estimate_time(placed, shapes, *workload.card),
+      .microseconds = engines::estimate_time(placed, shapes, workload.card),
       .peak_bytes = memory.bytes,
       .growing_bytes = workload.has_default_sizes ? memory.bytes - memory.weights : 0};
 } catch (const InputError&) {
@@ -62,7 +62,7 @@ std::optional<passes::Cost> estimate_cost(const graph::Graph& graph, const Workl
 
 Workload make_workload(const placement::Release& release, const timeline::Gpu& card,
                        const inputs::InputSizes& sizes) {
-  return {&release, &card, sizes.shapes, !sizes.defaulted_dims.empty()};
+  return {&release, card, sizes.shapes, !sizes.defaulted_dims.empty()};
 }
 
 passes::Services make_services(const Workload& workload) {

@@ -8,7 +8,7 @@ namespace ortdiag::jobs {
 // Where a model is taken to run, and at which sizes.
 struct Workload {
   const placement::Release* release;
-  const timeline::Gpu* card;
+  timeline::Gpu card;
   std::map<std::string, Shape> input_shapes;
   bool has_default_sizes = false;  // The real ones may then be far larger.
 };

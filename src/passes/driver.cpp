@@ -91,7 +91,7 @@ class Driver {
 
   void record(const Pass& pass, const Patch& patch) {
     const graph::Graph& graph = state().graph;
-    Applied applied{change_of(pass, patch), {}, patch.is_cuda_only};
+    Applied applied{change_of(pass, patch), {}, patch.is_cuda_only, patch.is_asked_for};
     applied.nodes.push_back(graph::user_name(applied.change.node));
     for (const NodeId id : patch.absorbed)
       applied.nodes.push_back(graph::user_name(graph.node(id).name));

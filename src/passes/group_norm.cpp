@@ -142,14 +142,16 @@ void fuse(const Context& c, const GroupNorm& norm, Proposals& proposals) {
   if (form == GroupNormForm::Portable && is_portable_already(c, norm)) return;
   if (form == GroupNormForm::Standard && norm.nodes.size() == 1) return;
 
-  // The Reshapes have a -1, and cuDNN takes no empty tensor.
-  if (form != GroupNormForm::Standard && std::ranges::any_of(shape, &Expr::may_be_zero))
+  // The Reshapes have a -1, as do those that the standard operator expands to. cuDNN takes no empty
+  // tensor either.
+  if (std::ranges::any_of(shape, &Expr::may_be_zero))
     return proposals.add(c, last, Declined{"its input may be empty, which the fused forms reject"});
 
   const Node* silu =
       form == GroupNormForm::Contrib && dtype == result ? following_silu(c, last) : nullptr;
   Patch patch = c.patch(silu ? *silu : last);
   patch.absorbed = norm.nodes;
+  patch.is_asked_for = form != GroupNormForm::Portable;
   patch.is_cuda_only = form == GroupNormForm::Contrib;
   const std::string x = patch.cast(norm.input, dtype);
   std::string y;

@@ -53,6 +53,7 @@ class Patch {
   std::vector<std::pair<std::string, std::shared_ptr<const graph::Constant>>> constants;
   std::vector<NodeId> absorbed;  // Other nodes that it makes needless, for the record.
   bool is_cuda_only = false;     // It adds an operator that has no CPU kernel.
+  bool is_asked_for = false;     // A flag named this form, so it is worth an assumption.
 
  private:
   const Node& anchor_node() const { return m_.graph.node(anchor); }

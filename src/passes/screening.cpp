@@ -10,6 +10,13 @@ constexpr size_t kSearchBudget = 500'000;
 // Peak memory may double, or grow by this much.
 constexpr double kNegligibleBytes = 64 << 20;
 
+// Real inputs may be this much larger than the defaults.
+constexpr double kLikelyGrowth = 1000;
+
+bool doubles(double bytes_before, double bytes_after) {
+  return bytes_after > bytes_before + std::max(bytes_before, kNegligibleBytes);
+}
+
 auto placement_rank(const State& state) {
   return std::tuple(state.placed.copies.size(), state.costly_cpu_nodes,
                     state.placed.cpu_nodes.size());
@@ -64,13 +71,13 @@ class Screener {
     const std::optional<Cost>& so_far = best.cost();
     const std::optional<Cost>& first = start_.cost();
     if (!cost || !so_far || !first) return std::nullopt;
-    if (cost->peak_bytes > first->peak_bytes + std::max(first->peak_bytes, kNegligibleBytes))
-      return Harm::Memory;
+    if (doubles(first->peak_bytes, cost->peak_bytes)) return Harm::Memory;
     const double allowed =
         std::min(so_far->microseconds, first->microseconds) * (1 + kEstimateNoise);
     if (cost->microseconds > std::max(allowed, so_far->microseconds) && !options().for_cuda_graph)
       return Harm::Time;
-    if (cost->growing_bytes > 2 * first->growing_bytes) return Harm::MemoryAtLargeSizes;
+    if (doubles(first->growing_bytes * kLikelyGrowth, cost->growing_bytes * kLikelyGrowth))
+      return Harm::MemoryAtLargeSizes;
     return std::nullopt;
   }
 

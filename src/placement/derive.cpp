@@ -129,12 +129,13 @@ graph::Value to_value(ValueType type) {
                          type.container == Container::OptionalSequence};
 }
 
-InputError no_provider_error(const std::string& op_type, const std::string& node_name,
-                             const Fallback& fallback) {
-  return InputError{
+NoProviderError no_provider_error(const std::string& op_type, const std::string& node_name,
+                                  const Fallback& fallback) {
+  return {
       fmt::format("ONNX Runtime cannot load the model, since no provider can run {} node '{}': {}. "
-                  "The CPU has no kernel for it either, so export it with another type or opset",
-                  op_type, graph::user_name(node_name), fallback.detail)};
+                  "The CPU has no kernel for it either",
+                  op_type, graph::user_name(node_name), fallback.detail),
+      node_name};
 }
 
 }  // namespace ortdiag::placement

@@ -1,5 +1,5 @@
-// Reads the tables that tools/add_release.py writes. Each line starts with the releases that have
-// it, as "18-22,24".
+// Reads the tables that tools/add_release.py and tools/kernel_paths write. Each line starts with
+// the releases that have it, as "18-22,24".
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -26,6 +26,10 @@ constexpr char kCpuTable[] =
 // The newest opset and IR version.
 constexpr char kLimitsTable[] =
 #include "limits_table.inc"
+    ;
+// A path, its state, and then a fixed count and one for each unit, for each field of Effort.
+constexpr char kPathsTable[] =
+#include "paths_table.inc"
     ;
 
 // Removes the text up to the first separator, and that too.
@@ -124,6 +128,23 @@ std::vector<KernelDef> read_kernels(std::string_view table, int release) {
   return kernels;
 }
 
+std::map<std::string_view, PathRecord> read_paths(int release) {
+  constexpr int kOldestOnTheMock = 19;
+  std::map<std::string_view, PathRecord> paths;
+  for (std::string_view row : rows_of(kPathsTable, std::max(release, kOldestOnTheMock))) {
+    PathRecord& path = paths[take(row, '\t')];
+    const std::string_view state = take(row, '\t');
+    if (state == "slow") path.state = PathRecord::State::IsSlow;
+    if (state == "fails") path.state = PathRecord::State::Fails;
+    for (const auto count :
+         {&Effort::launches, &Effort::uploads, &Effort::downloads, &Effort::waits}) {
+      path.fixed.*count = to_int(take(row, '\t'));
+      path.for_each_unit.*count = to_int(take(row, '\t'));
+    }
+  }
+  return paths;
+}
+
 // Releases are told apart by their second number, since the first has always been 1.
 int requested_number(std::string_view version) {
   static const std::regex kVersion(R"(v?(\d{1,4})\.(\d{1,4})(\.\d{1,4}([-+.a-z][-+.\w]{0,40})?)?)");
@@ -138,11 +159,21 @@ int requested_number(std::string_view version) {
 
 }  // namespace
 
+void Effort::add(const Effort& other, int64_t times) {
+  constexpr double kMost = 1e15;
+  for (const auto count :
+       {&Effort::launches, &Effort::uploads, &Effort::downloads, &Effort::waits}) {
+    const double added = static_cast<double>(other.*count) * static_cast<double>(times);
+    this->*count = static_cast<int64_t>(std::min(static_cast<double>(this->*count) + added, kMost));
+  }
+}
+
 Release::Release(int number)
     : name_(fmt::format("1.{}", number)),
       number_(number),
       cuda_kernels_(read_kernels(kCudaTable, number)),
-      cpu_kernels_(read_kernels(kCpuTable, number)) {
+      cpu_kernels_(read_kernels(kCpuTable, number)),
+      paths_(read_paths(number)) {
   std::string_view limits = rows_of(kLimitsTable, number).at(0);
   newest_opset_ = to_int(take(limits, '\t'));
   newest_ir_version_ = to_int(limits);
@@ -164,6 +195,22 @@ std::vector<std::string> Release::names() {
   std::vector<std::string> names;
   for (const int number : release_numbers()) names.push_back(fmt::format("1.{}", number));
   return names;
+}
+
+const PathRecord* Release::path(std::string_view name) const {
+  const auto found = paths_.find(name);
+  return found == paths_.end() ? nullptr : &found->second;
+}
+
+const Release* Release::first_to_mend(std::string_view path_name) const {
+  for (const int later : release_numbers()) {
+    if (later <= number_) continue;
+    const std::map<std::string_view, PathRecord> paths = read_paths(later);
+    const auto found = paths.find(path_name);
+    if (found != paths.end() && found->second.state == PathRecord::State::Runs)
+      return &nearest(fmt::format("1.{}", later));
+  }
+  return nullptr;
 }
 
 std::span<const KernelDef> Release::cuda_kernels(std::string_view domain,

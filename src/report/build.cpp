@@ -3,6 +3,15 @@
 #include "notes.hpp"
 
 namespace ortdiag::report {
+namespace {
+
+// Empty if the estimate is only a lower bound.
+std::optional<std::array<double, 2>> likely_range(const Report& report, const Split& split) {
+  if (!is_estimate_whole(report)) return std::nullopt;
+  return {{split.total * timeline::kLeastLikelyFactor, split.total * timeline::kMostLikelyFactor}};
+}
+
+}  // namespace
 
 Report build(const findings::Evidence& evidence, std::vector<findings::Finding> findings) {
   const observation::Observation& seen = evidence.seen;
@@ -22,7 +31,9 @@ Report build(const findings::Evidence& evidence, std::vector<findings::Finding> 
   if (evidence.offers >= findings::Needs::Edges)
     report.islands = find_islands(evidence.placement, seen.survey.copies);
   if (const auto& failure = seen.model->provider_failure) report.provider_failure = failure->reason;
-  if (seen.estimated) report.estimate = {std::string(seen.card->name), *seen.estimated};
+  if (seen.estimated)
+    report.estimate = {seen.card.value().name, *seen.estimated,
+                       likely_range(report, *seen.estimated)};
   for (const Notes& notes : {seen.model->notes, notes_on_sizes(report, evidence), seen.notes})
     report.notes.insert(report.notes.end(), notes.begin(), notes.end());
   return report;

@@ -3,7 +3,7 @@
 
 #include "json_text.hpp"
 #include "ortdiag/report/report.hpp"
-#include "ortdiag/timeline/estimate.hpp"
+#include "ortdiag/timeline/gpus.hpp"
 
 namespace ortdiag::report {
 namespace {
@@ -12,7 +12,7 @@ Json describe_roofs(const Report& report) {
   const std::string device = report.estimate
                                  ? report.estimate->gpu
                                  : (report.timing ? report.timing->gpu.value_or("") : "");
-  const timeline::Gpu* gpu = timeline::gpu_named(device);
+  const std::optional<timeline::Gpu> gpu = timeline::gpu_named(device);
   if (!gpu) return {};
   return {{"gpu", gpu->name},
           {"tflops",

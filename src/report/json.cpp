@@ -44,6 +44,7 @@ Json describe_node(const Node& node, const std::optional<Timing>& timing) {
           {"origins", node.origins},
           {"kernels", kernels},
           {"launches", node.effort ? Json(node.effort->launches) : Json()},
+          {"uploads", node.effort ? Json(node.effort->uploads) : Json()},
           {"waits", node.effort ? Json(node.effort->waits) : Json()},
           {"planning_us", time(node.planning)},
           {"library_calls", ran_on_gpu ? Json(node.library_calls) : Json()},
@@ -90,6 +91,10 @@ Json describe_tracer(backend::TraceSource tracer) {
   return tracer == backend::TraceSource::Cupti ? "cupti" : "cuda-events";
 }
 
+Json describe_shape_group(const observation::ShapeGroup& group) {
+  return {{"shape", group.shape}, {"runs", group.runs}, {"median_us", time(group.median)}};
+}
+
 Json describe_timing(const Timing& timing) {
   const Latency& latency = timing.latency;
   const auto on_gpu = [&](const Json& value) { return timing.gpu ? value : Json(); };
@@ -110,6 +115,9 @@ Json describe_timing(const Timing& timing) {
           {"p10_us", if_timed(latency.p10)},
           {"p90_us", if_timed(latency.p90)},
           {"split", describe_split(timing.split)},
+          {"before_nodes_us", timing.outside_nodes ? time(timing.outside_nodes->before) : Json()},
+          {"after_nodes_us", timing.outside_nodes ? time(timing.outside_nodes->after) : Json()},
+          {"shape_groups", list(timing.shape_groups, describe_shape_group)},
           {"profiler_overhead_us", time(timing.profiler_overhead)},
           {"traced_runs", timing.traced_runs},
           {"tracer", describe_tracer(timing.tracer)},
@@ -122,7 +130,16 @@ Json describe_timing(const Timing& timing) {
 }
 
 Json describe_memory(const observation::Memory& memory) {
-  return {{"peak_bytes", memory.peak_bytes}, {"gpu_bytes", memory.gpu_bytes}};
+  return {{"peak_bytes", memory.peak_bytes},
+          {"gpu_bytes", memory.gpu_bytes},
+          {"basis", memory.is_measured ? "measured" : "estimated"},
+          {"is_whole", memory.is_whole}};
+}
+
+Json describe_estimate(const Estimate& estimate) {
+  Json range;
+  if (estimate.range) range = {time(estimate.range->front()), time(estimate.range->back())};
+  return {{"gpu", estimate.gpu}, {"split", describe_split(estimate.split)}, {"range_us", range}};
 }
 
 Json describe_check(const SelfCheck& check) {
@@ -177,28 +194,26 @@ std::string to_json(const Report& report) {
             {"cost_basis",
              finding.cost_us ? Json(report.estimate ? "estimated" : "measured") : Json()}};
   };
-  std::string text = json_text(
-      {{"schema_version", kSchemaVersion},
-       {"ortdiag_version", report.tool_version},
-       {"model", report.model},
-       {"onnxruntime",
-        {{"release", text_or_null(report.ort_release)},
-         {"library", text_or_null(report.ort_library)},
-         {"level", text_or_null(report.level)},
-         {"provider_failure", or_null(report.provider_failure)}}},
-       {"inputs", list(report.inputs, describe_input)},
-       {"defaulted_dims", report.defaulted_dims},
-       {"verdict", report.verdict},
-       {"notes", to_texts(report.notes)},
-       {"timing", report.timing ? describe_timing(*report.timing) : Json()},
-       {"estimate", report.estimate ? Json{{"gpu", report.estimate->gpu},
-                                           {"split", describe_split(report.estimate->split)}}
-                                    : Json()},
-       {"memory", report.memory ? describe_memory(*report.memory) : Json()},
-       {"self_check", report.self_check ? describe_check(*report.self_check) : Json()},
-       {"sweep", report.sweep ? describe_sweep(*report.sweep) : Json()},
-       {"findings", list(report.findings, describe_finding)}},
-      2);
+  std::string text =
+      json_text({{"schema_version", kSchemaVersion},
+                 {"ortdiag_version", report.tool_version},
+                 {"model", report.model},
+                 {"onnxruntime",
+                  {{"release", text_or_null(report.ort_release)},
+                   {"library", text_or_null(report.ort_library)},
+                   {"level", text_or_null(report.level)},
+                   {"provider_failure", or_null(report.provider_failure)}}},
+                 {"inputs", list(report.inputs, describe_input)},
+                 {"defaulted_dims", report.defaulted_dims},
+                 {"verdict", report.verdict},
+                 {"notes", to_texts(report.notes)},
+                 {"timing", report.timing ? describe_timing(*report.timing) : Json()},
+                 {"estimate", report.estimate ? describe_estimate(*report.estimate) : Json()},
+                 {"memory", report.memory ? describe_memory(*report.memory) : Json()},
+                 {"self_check", report.self_check ? describe_check(*report.self_check) : Json()},
+                 {"sweep", report.sweep ? describe_sweep(*report.sweep) : Json()},
+                 {"findings", list(report.findings, describe_finding)}},
+                2);
   text.resize(text.rfind("\n}"));
   append_list(text, "islands", report.islands, describe_island);
   append_list(text, "copies", report.copies, describe_copy);

@@ -53,7 +53,10 @@ Node read_node(const Field& field) {
             .library_calls = field["library_calls"].or_zero(&Field::names),
             .has_own_kernel = field["own_kernel"].or_zero(&Field::flag),
             .planning = field["planning_us"].if_known(&Field::real)};
-  if (field["launches"]) node.effort = {field["launches"].count(), field["waits"].count()};
+  if (field["launches"])
+    node.effort = {.launches = field["launches"].count(),
+                   .uploads = field["uploads"].or_zero(&Field::count),
+                   .waits = field["waits"].count()};
   if (field["device"].is_first_of("cpu", "cuda"))
     node.fallback = {read_reason(field["reason"].text_or_empty()),
                      field["reason_detail"].text_or_empty()};
@@ -137,6 +140,34 @@ observation::Source read_source(const Field& timing, const Report& report) {
   return {engine, TimeBasis::LaunchOnly, method + ", on the host only"};
 }
 
+Estimate read_estimate(const Field& field) {
+  Estimate estimate{field["gpu"].text(), read_split(field["split"])};
+  if (const Field range = field["range_us"]) {
+    const std::vector<double> ends = range.each(&Field::real);
+    if (ends.size() != 2) range.fail("is not a pair");
+    estimate.range = {ends[0], ends[1]};
+  }
+  return estimate;
+}
+
+// The first reports that had memory measured it, and did not say so.
+observation::Memory read_memory(const Field& field) {
+  return {.peak_bytes = static_cast<size_t>(field["peak_bytes"].bytes()),
+          .gpu_bytes = static_cast<size_t>(field["gpu_bytes"].bytes()),
+          .is_measured = !field["basis"] || field["basis"].is_first_of("measured", "estimated"),
+          .is_whole = field["is_whole"].if_known(&Field::flag).value_or(true)};
+}
+
+observation::ShapeGroup read_shape_group(const Field& field) {
+  return {field["shape"].text(), field["runs"].count(), field["median_us"].real()};
+}
+
+std::optional<observation::OutsideNodes> read_outside_nodes(const Field& timing) {
+  if (!timing["before_nodes_us"]) return std::nullopt;
+  return observation::OutsideNodes{timing["before_nodes_us"].real(),
+                                   timing["after_nodes_us"].real()};
+}
+
 Timing read_timing(const Field& field, const Report& report) {
   using backend::TraceSource;
   const auto first_run = field["first_run_us"].real();
@@ -161,6 +192,9 @@ Timing read_timing(const Field& field, const Report& report) {
           .allocations = field["allocations_in_timed_runs"].if_known(&Field::count),
           .launches = field["launches"].or_zero(&Field::real),
           .untrusted_trace = field["untrusted_trace"].if_known(&Field::text),
+          .shape_groups = field["shape_groups"] ? field["shape_groups"].each(read_shape_group)
+                                                : std::vector<observation::ShapeGroup>(),
+          .outside_nodes = read_outside_nodes(field),
           .provider_options = field["provider_options"].or_zero(&Field::texts_by_key),
           .profiler_overhead = field["profiler_overhead_us"].if_known(&Field::real)};
 }
@@ -198,12 +232,8 @@ Report read_report(const Field& root) {
     report.islands = islands.each([&](const Field& island) { return read_island(island, report); });
   if (const Field timing = root["timing"]; timing || !root["estimate"])
     report.timing = read_timing(timing, report);
-  if (const Field estimate = root["estimate"])
-    report.estimate = {estimate["gpu"].text(), read_split(estimate["split"])};
-  if (const Field memory = root["memory"]) {
-    report.memory = {static_cast<size_t>(memory["peak_bytes"].bytes()),
-                     static_cast<size_t>(memory["gpu_bytes"].bytes())};
-  }
+  if (const Field estimate = root["estimate"]) report.estimate = read_estimate(estimate);
+  if (const Field memory = root["memory"]) report.memory = read_memory(memory);
   if (const Field check = root["self_check"]) {
     report.self_check = {static_cast<SelfCheck::Status>(check["status"].one_of(kCheckStatuses)),
                          check["relative_error"].if_known(&Field::real),

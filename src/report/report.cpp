@@ -1,5 +1,6 @@
 #include "ortdiag/report/report.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace ortdiag::report {
@@ -47,6 +48,11 @@ std::optional<double> ranked_time(const Report& report, const Times& times) {
 const Split* ranked_split(const Report& report) {
   return report.estimate ? &report.estimate->split
                          : (report.timing ? &report.timing->split : nullptr);
+}
+
+bool is_estimate_whole(const Report& report) {
+  const auto has_time = [](const Node& node) { return node.calls == 0 || node.time.estimated; };
+  return report.timing || std::ranges::all_of(report.nodes, has_time);
 }
 
 bool ran_on_host(const Report& report) {

@@ -33,6 +33,7 @@ Json describe_verification(const Verification& check) {
           {"runs", check.runs},
           {"largest_difference", or_null(check.largest_difference)},
           {"ways", check.ways},
+          {"chosen_values", check.chosen_values},
           {"not_exercised", check.not_exercised},
           // A change at fault is in left_out. This field stays for the programs that read it.
           {"pass", nullptr},

@@ -56,7 +56,8 @@ std::string describe_kernels(const Node& node) {
   const auto time = [](const auto& kernel) { return kernel.second; };
   const std::string longest =
       short_kernel_name(std::ranges::max_element(node.kernels, {}, time)->first);
-  const auto [launches, waits] = *node.effort;
+  const int64_t launches = node.effort->launches;
+  const int64_t waits = node.effort->waits;
   return fmt::format("{}{}: {}{}", counted(launches, "launch", "launches"),
                      waits > 0 ? ", " + counted(waits, "wait") : "",
                      node.kernels.size() > 1 ? "mostly " : "",

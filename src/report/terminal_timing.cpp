@@ -35,13 +35,14 @@ std::string latency_in_words(const Latency& latency) {
 }
 
 void write_estimate(const Report& report, const Estimate& estimate, Page& page) {
-  const bool is_whole = report.timing || std::ranges::all_of(report.nodes, [](const Node& node) {
-                          return node.calls == 0 || node.time.estimated;
-                        });
-  page.paragraph("Estimate  ",
-                 fmt::format("{}{} on {} (choose with --gpu){}", is_whole ? "" : "at least ",
-                             format_time(estimate.split.total), estimate.gpu,
-                             report.timing ? "" : "; nothing was run"));
+  std::string range;
+  if (estimate.range)
+    range = fmt::format(", likely {} to {},", format_time(estimate.range->front()),
+                        format_time(estimate.range->back()));
+  page.paragraph("Estimate  ", fmt::format("{}{}{} on {} (choose with --gpu){}",
+                                           is_estimate_whole(report) ? "" : "at least ",
+                                           format_time(estimate.split.total), range, estimate.gpu,
+                                           report.timing ? "" : "; nothing was run"));
 }
 
 void write_measured(const Report& report, const Timing& timing, Page& page) {
@@ -59,6 +60,15 @@ void write_measured(const Report& report, const Timing& timing, Page& page) {
       overhead > 0 ? fmt::format(", without {} that profiling added", format_time(overhead)) : "";
   page.paragraph("Traced    ", fmt::format("{} under {}{}; {}", total, tracer, left_out,
                                            describe_source(timing)));
+}
+
+void write_outside_nodes(const Report& report, Page& page) {
+  if (!report.timing || !report.timing->outside_nodes || is_cpu_session(report)) return;
+  const auto [before, after] = *report.timing->outside_nodes;
+  if (before + after < report.timing->split.total / 10) return;
+  page.paragraph("Outside   ", fmt::format("{} before the first node (input copies), {} after the "
+                                           "last (the wait for the GPU, and output copies)",
+                                           format_time(before), format_time(after)));
 }
 
 void write_planning(const Report& report, Page& page) {
@@ -82,11 +92,14 @@ void write_timing(const Report& report, Page& page) {
   if (report.timing) write_measured(report, *report.timing, page);
   if (report.estimate) write_estimate(report, *report.estimate, page);
   page.paragraph("          ", split_in_words(report, *ranked_split(report)));
+  write_outside_nodes(report, page);
   write_planning(report, page);
   if (const auto& memory = report.memory) {
-    page.paragraph("Memory    ", fmt::format("{} at the peak, of the GPU's {}; measured",
+    page.paragraph("Memory    ", fmt::format("{}{} at the peak, of the GPU's {}; {}",
+                                             memory->is_whole ? "" : "at least ",
                                              format_bytes(static_cast<double>(memory->peak_bytes)),
-                                             format_bytes(static_cast<double>(memory->gpu_bytes))));
+                                             format_bytes(static_cast<double>(memory->gpu_bytes)),
+                                             memory->is_measured ? "measured" : "estimated"));
   }
   if (report.timing && !report.timing->provider_options.empty()) {
     std::vector<std::string> options;

@@ -50,16 +50,16 @@ size_t most_folded_bytes(const graph::Graph& graph) {
   return most;
 }
 
-InputError explain_refusal(const Ort::Exception& refusal, const IdleProvider& provider) {
+[[noreturn]] void throw_refusal(const Ort::Exception& refusal, const IdleProvider& provider) {
   static const std::regex kUnassigned(
       R"((?:Provider type for|Could not find an implementation for) (\w+)\S* node with name '(.*)')");
   const std::string cause = plain_message(refusal.what());
   if (std::smatch parts; std::regex_search(cause, parts, kUnassigned)) {
     if (const placement::Fallback* fallback = provider.reason_for(parts[2]))
-      return placement::no_provider_error(parts[1], parts[2], *fallback);
+      throw placement::no_provider_error(parts[1], parts[2], *fallback);
   }
-  return InputError{"ONNX Runtime cannot load the model: " + graph::user_name(cause) +
-                    "; it would refuse it on a GPU too, so mend the model first"};
+  throw InputError{"ONNX Runtime cannot load the model: " + graph::user_name(cause) +
+                   "; it would refuse it on a GPU too, so mend the model first"};
 }
 
 // The CPU's optimizers also fuse shape arithmetic, such as several Gathers of one length each into
@@ -147,7 +147,7 @@ class Placer {
                                folder.path().parent_path().string() +
                                "; free some space, or set TMPDIR");
       }
-      throw explain_refusal(refusal, provider);
+      throw_refusal(refusal, provider);
     }
     Placement placed{graph::Model::load_optimized(saved, *model_), {}, &release_};
     for (const graph::Node& node : placed.graph().nodes())
@@ -168,7 +168,7 @@ class Placer {
       catcher.options = &options;
       catcher.open_session(model_->serialize(), options);
     } catch (const Ort::Exception& refusal) {
-      if (!catcher.caught) throw explain_refusal(refusal, catcher);
+      if (!catcher.caught) throw_refusal(refusal, catcher);
     }
     // With no node left after folding, the provider is never asked.
     if (!catcher.caught) return place_in_full();

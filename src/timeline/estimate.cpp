@@ -1,40 +1,23 @@
-// Replays a surveyed run on a described card: the host queues kernels, and each takes as long as
-// its roofline says. docs/estimates.md gives the source of each figure.
+// Replays a surveyed run on a described card: the host queues kernels, and the GPU works through
+// them. docs/estimates.md gives the source of each constant.
 #include "ortdiag/timeline/estimate.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <array>
 #include <utility>
-
-#include "ortdiag/core/error.hpp"
-#include "ortdiag/core/text.hpp"
 
 namespace ortdiag::timeline {
 namespace {
 
-constexpr std::array kGpus{
-    Gpu{"t4", "T4", 8.1, 0, 65, 320, 40, 3, 32},
-    Gpu{"rtx2080ti", "RTX 2080 Ti", 13.4, 0, 53.8, 616, 68, 3, 32},
-    Gpu{"rtx3060", "RTX 3060", 12.7, 12.7, 25.5, 360, 28, 4, 64},
-    Gpu{"rtx4090", "RTX 4090", 82.6, 82.6, 165.2, 1008, 128, 4, 64},
-    Gpu{"a10", "A10", 31.2, 62.5, 125, 600, 72, 4, 64},
-    Gpu{"l4", "L4", 30.3, 60, 121, 300, 58, 4, 64},
-    Gpu{"a100", "A100 80 GB", 19.5, 156, 312, 2039, 108, 4, 2},
-    Gpu{"h100", "H100 SXM", 67, 495, 989, 3350, 132, 5, 2},
-    Gpu{"h200", "H200 SXM", 67, 495, 989, 4800, 132, 5, 2},
-};
+using placement::KernelUse;
 
+// The host's time, in launches: for each node; for each call of cuBLAS, which picks its kernel
+// anew; and for each kernel that cuDNN adds within a call.
+constexpr double kNodeCost = 0.2;
+constexpr double kCublasCost = 0.75;
+constexpr double kInnerLaunchCost = 0.5;
 // Microseconds.
-constexpr double kShortestKernel = 2;
+constexpr double kShortestCopy = 2;
 constexpr double kCopyLatency = 10;
-constexpr double kRecurrentStep = 5;
-// What good kernels reach of the datasheet's rates.
-constexpr double kMemoryEfficiency = 0.85;
-constexpr double kMathEfficiency = 0.55;
-// What one block can stream, for a kernel that gives each a whole plane.
-constexpr double kBlockGbps = 10;
 // An upload this small is staged without waiting for the stream.
 constexpr double kStagedUploadBytes = 64 * 1024;
 // A desktop CPU. Only convolutions and matrix products keep all its cores and vector units busy.
@@ -50,60 +33,18 @@ double cpu_time(const Operation& op, const graph::Work& work) {
 }
 
 double pageable_gbps(const Gpu& gpu) {
-  return gpu.pcie_generation == 3 ? 5.5 : (gpu.pcie_generation == 4 ? 11 : 20);
+  if (gpu.pcie_generation <= 3) return 5.5;
+  return gpu.pcie_generation <= 4 ? 11 : 20;
 }
 
-double peak_tflops(const Gpu& gpu, const Operation& op, DType dtype) {
-  if (dtype == DType::Double) return gpu.fp32_tflops / gpu.fp64_slowdown;
-  if (!op.is(Trait::Convolution) && !op.is(Trait::MatrixProduct)) return gpu.fp32_tflops;
-  return bits(dtype) < 32 ? gpu.fp16_tflops : std::max(gpu.tf32_tflops, gpu.fp32_tflops);
-}
-
-double size_of(const Shaped& tensor) {
-  return static_cast<double>(storage_bytes(tensor.dtype, element_count(tensor.shape)));
-}
-
-// The driver's "NVIDIA GeForce RTX 2080 Ti" is the table's "rtx2080ti", but its "L40S" is no "l4".
-bool is_named(const Gpu& gpu, const std::string& device) {
-  std::string letters;
-  for (size_t i = 0; i < device.size(); ++i) {
-    const auto letter = static_cast<unsigned char>(device[i]);
-    if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
-    const bool ends_word =
-        i + 1 == device.size() || std::isalnum(static_cast<unsigned char>(device[i + 1])) == 0;
-    if (ends_word && letters.ends_with(gpu.key)) return true;
-  }
-  return false;
-}
-
-double streaming_time(const Gpu& gpu, double bytes) {
-  return bytes / (gpu.memory_gbps * kMemoryEfficiency * 1e3);
-}
-
-// The durations of the kernels that a node launches.
-std::vector<double> kernel_times(const Gpu& gpu, const graph::Node& node, const StepSize& size) {
-  if (!size.is_known) return {kShortestKernel};
-  if (size.work.bytes == 0) return {};
-  const auto streaming = [&](double bytes) { return streaming_time(gpu, bytes); };
-  std::vector<double> times{roofline_time(gpu, node.op, size.first_input.dtype, size.work)};
-
-  if (node.op.is(Trait::Convolution)) {
-    // Tensor cores want channels last, so cuDNN transposes on the way in and out; the bias is a
-    // pass of its own.
-    times.insert(times.end(), {streaming(2 * size_of(size.first_input)),
-                               streaming(2 * size_of(size.first_output))});
-    if (node.inputs.size() > 2) times.push_back(streaming(2 * size_of(size.first_output)));
-  } else if (node.op.is(Trait::Recurrent) && !size.first_input.shape.empty()) {
-    times[0] = std::max(times[0], kRecurrentStep * static_cast<double>(size.first_input.shape[0]));
-  } else if (node.op.is("InstanceNormalization") && size.first_input.shape.size() > 2) {
-    // cuDNN gives each plane to one block, which reads it twice and writes it once.
-    const auto planes = static_cast<double>(element_count(Dims(size.first_input.shape).first(2)));
-    const double bytes = 3 * size_of(size.first_input);
-    times[0] = std::max(streaming(bytes),
-                        bytes / (std::min<double>(planes, gpu.multiprocessors) * kBlockGbps * 1e3));
-  }
-  for (double& time : times) time += kShortestKernel;
-  return times;
+// In launches.
+double host_cost(const Operation& op, const KernelUse& use, size_t kernels) {
+  const auto launches = static_cast<double>(use.effort.launches);
+  double cublas_calls = op.is(Trait::MatrixProduct) ? 1 : 0;
+  if (op.is(Trait::Attention)) cublas_calls = std::min(launches - 1, 2.0);
+  const double inner_launches = std::max(static_cast<double>(kernels) - launches, 0.0);
+  return launches + static_cast<double>(use.effort.uploads) +
+         std::max(cublas_calls, 0.0) * kCublasCost + inner_launches * kInnerLaunchCost;
 }
 
 // A step that stands for many trips of a loop takes as long as all of them.
@@ -111,18 +52,22 @@ class Simulation {
  public:
   explicit Simulation(const Gpu& gpu) : gpu_(gpu) {}
 
-  void cuda_node(Step step, const graph::Node& node, const StepSize& size) {
+  void cuda_node(Step step, const Operation& op, const StepSize& size, const KernelUse& use) {
     const double begin = host_;
     const auto repeats = static_cast<double>(size.repeats);
-    host_ += kNodeDispatch * repeats;
-    for (const double duration : kernel_times(gpu_, node, size)) {
-      host_ += kLaunch * repeats;
+    const std::vector<double> kernels = kernel_times(gpu_, op, size, use);
+    const double issuing = host_cost(op, use, kernels.size()) * gpu_.launch_us * repeats;
+    host_ += kNodeCost * gpu_.launch_us * repeats;
+    for (const double duration : kernels) {
+      host_ += issuing / static_cast<double>(kernels.size());
       queue(backend::ActivityKind::Kernel, duration * repeats);
       launches_ += repeats;
       if (size.is_known && nanoseconds(duration) < kShortKernel) short_launches_ += repeats;
     }
-    if (node.op.is(Trait::ReadsBack)) {
-      queue(backend::ActivityKind::Download, kCopyLatency * repeats);
+    if (use.effort.waits > 0) {
+      // Each wait is a round trip, in which neither side works.
+      queue(backend::ActivityKind::Download,
+            kCopyLatency * static_cast<double>(use.effort.waits) * repeats);
       host_ = stream_;
     }
     step.kind = StepKind::CudaNode;
@@ -136,9 +81,9 @@ class Simulation {
   void copy(const Step& step, bool to_device, const StepSize& size) {
     const double begin = host_;
     const auto repeats = static_cast<double>(size.repeats);
-    host_ += kCopyLatency / 2 * repeats;
+    host_ += (gpu_.launch_us + kCopyLatency / 2) * repeats;
     queue(to_device ? backend::ActivityKind::Upload : backend::ActivityKind::Download,
-          (kShortestKernel + size.work.bytes / (pageable_gbps(gpu_) * 1e3)) * repeats);
+          (kShortestCopy + size.work.bytes / (pageable_gbps(gpu_) * 1e3)) * repeats);
     if (!to_device || size.work.bytes > kStagedUploadBytes)
       host_ = stream_ + kCopyLatency / 2 * repeats;
     add(step, begin);
@@ -183,30 +128,8 @@ class Simulation {
 
 }  // namespace
 
-std::span<const Gpu> known_gpus() { return kGpus; }
-
-const Gpu* gpu_named(const std::string& device) {
-  const auto* found = std::ranges::find_if(
-      kGpus, [&](const Gpu& gpu) { return gpu.name == device || is_named(gpu, device); });
-  return found == kGpus.end() ? nullptr : found;
-}
-
-double roofline_time(const Gpu& gpu, const Operation& op, DType dtype, const graph::Work& work) {
-  const double math = work.flops / (peak_tflops(gpu, op, dtype) * kMathEfficiency * 1e6);
-  return std::max(math, streaming_time(gpu, work.bytes));
-}
-
-const Gpu& find_gpu(std::string_view key) {
-  if (const auto* found = std::ranges::find(kGpus, key, &Gpu::key); found != kGpus.end())
-    return *found;
-  std::vector<std::string> keys;
-  keys.reserve(kGpus.size());
-  for (const Gpu& gpu : kGpus) keys.emplace_back(gpu.key);
-  throw InputError(fmt::format("there are no figures for the GPU '{}'; choose the nearest of {}",
-                               key, listed(keys, keys.size())));
-}
-
 Estimate estimate(const graph::Graph& graph, const Survey& survey,
+                  std::span<const placement::KernelUse> kernels,
                   std::span<const double> measured_us_by_node, const Gpu& gpu) {
   std::vector<double> calls(graph.nodes().size());
   for (const Step& step : survey.run.steps) {
@@ -226,7 +149,10 @@ Estimate estimate(const graph::Graph& graph, const Survey& survey,
                                           static_cast<double>(size.repeats)
                                     : measured_us_by_node[*step.node] / calls[*step.node]);
     } else if (step.node) {
-      simulation.cuda_node(step, graph.node(*step.node), size);
+      // The provider's steps on behalf of control flow are not calls of it.
+      const graph::Node& node = graph.node(*step.node);
+      const bool is_call = !node.has_subgraphs() || step.seen_by_profiler;
+      simulation.cuda_node(step, node.op, size, is_call ? kernels[*step.node] : KernelUse());
     }
   }
   return std::move(simulation).finish(graph.nodes().size(), survey.copies.size());

@@ -122,6 +122,8 @@ class Reader {
   // A node mostly works on the sizes that it had before, which need not be read again.
   struct LastCall {
     double input_bytes = -1;
+    bool is_convolution =
+        false;  // A portrait has the bytes of a landscape, but needs another plan.
     NodeEvent event{};
   };
 
@@ -155,7 +157,8 @@ class Reader {
 
   uint32_t site(std::string_view name, const object& arguments) {
     const std::string_view op_type = text(arguments["op_name"]);
-    const std::string_view provider = text(arguments["provider"]);
+    std::string_view provider = text(arguments["provider"]);
+    if (provider == "CudaPluginExecutionProvider") provider = "CUDAExecutionProvider";
     const double index = number(arguments["node_index"]).value_or(0);
     key_.assign(name).append(1, '\0').append(op_type).append(provider);
     key_.append(reinterpret_cast<const char*>(&index), sizeof index);
@@ -186,7 +189,8 @@ class Reader {
     const double input_bytes = number(arguments["activation_size"]).value_or(0);
     const double output_bytes =
         std::clamp(number(arguments["output_size"]).value_or(0), 0.0, kLatestTime);
-    if (input_bytes != last.input_bytes || output_bytes != last.event.output_bytes) {
+    if (input_bytes != last.input_bytes || output_bytes != last.event.output_bytes ||
+        last.is_convolution) {
       NodeSite& node = events_.sites[index];
       const std::optional<KnownNode> known = look_up_ ? look_up_(node.name) : std::nullopt;
       const Operation plain{.type = node.op_type};
@@ -194,11 +198,15 @@ class Reader {
       const auto outputs = outputs_.read(arguments["output_type_shape"]);
       if (last.input_bytes < 0)
         std::tie(node.input, node.output) = std::pair(first_of(inputs), first_of(outputs));
+      const bool is_heavy = plain.is(Trait::Convolution) || plain.is(Trait::MatrixProduct);
       last = {input_bytes,
+              plain.is(Trait::Convolution),
               {.output_bytes = output_bytes,
                .work = known ? count_known_work(*known, inputs, outputs)
                              : graph::count_work(plain, inputs, outputs),
                .site = index,
+               .input_shape =
+                   is_heavy && !inputs.empty() ? intern(describe(inputs[0].shape)) : kNoShape,
                .has_only_tiny_tensors = !outputs.empty() && std::ranges::all_of(inputs, is_tiny) &&
                                         std::ranges::all_of(outputs, is_tiny)}};
     }
@@ -211,6 +219,8 @@ class Reader {
 
   void add_kernel(const object& event, std::string_view name) {
     std::string_view node = text(event["args"]["parent_name"]);
+    // The CUDA provider's plugin has its own word for it.
+    if (node.empty()) node = text(event["args"]["ort_event_name"]);
     node = node.ends_with(kNodeSuffix) ? node.substr(0, node.size() - kNodeSuffix.size()) : "";
     const double begin = time(event, "ts");
     const bool follows_its_node =

@@ -65,20 +65,20 @@ std::optional<NodeId> repeating_loop(const graph::Graph& graph, const Copy& copy
   return maker.has_subgraphs() && !maker.op.is("If") ? copy.node : graph.enclosing_loop(*copy.node);
 }
 
-void add_read_backs(Survey& survey, const graph::Graph& graph) {
-  std::map<NodeId, int64_t> calls;
+void add_read_backs(Survey& survey, const graph::Graph& graph,
+                    std::span<const placement::KernelUse> kernels) {
+  std::map<NodeId, placement::Effort> efforts;
   for (size_t i = 0; i < survey.run.steps.size(); ++i) {
     const Step& step = survey.run.steps[i];
-    if (step.node && step.kind != StepKind::CpuNode &&
-        graph.node(*step.node).op.is(Trait::ReadsBack))
-      calls[*step.node] += survey.sizes[i].repeats;
+    if (step.node && step.kind != StepKind::Copy && kernels[*step.node].effort.downloads > 0)
+      efforts[*step.node].add(kernels[*step.node].effort, survey.sizes[i].repeats);
   }
-  for (const auto& [id, count] : calls) {
-    // NonMaxSuppression reads back several times, depending on the data.
+  for (const auto& [id, effort] : efforts) {
+    // Each is a count, but for the status of every matrix that Inverse reads.
     const auto bytes =
-        graph.node(id).op.is("NonMaxSuppression") ? std::nullopt : std::optional(sizeof(int32_t));
-    survey.copies.push_back(
-        {std::nullopt, CopyKind::Implicit, false, id, bytes, bytes.value_or(0) * count, count});
+        graph.node(id).op.type == "Inverse" ? std::nullopt : std::optional(sizeof(int32_t));
+    survey.copies.push_back({std::nullopt, CopyKind::Implicit, false, id, bytes,
+                             bytes.value_or(0) * effort.downloads, effort.downloads});
   }
 }
 

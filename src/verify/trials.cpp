@@ -5,6 +5,7 @@
 #include <chrono>
 #include <ranges>
 
+#include <fmt/format.h>
 #include "ortdiag/inputs/input_sizes.hpp"
 #include "thresholds.hpp"
 
@@ -139,7 +140,9 @@ class TrialFinder {
       Recipe filled = base.recipe;
       filled.request.has_both_signs = false;  // So that the other flags are true.
       filled.request.fills[input] = fill;
-      attempt(filled);
+      if (attempt(filled) != Attempt::Ran) continue;
+      const auto feed = std::ranges::find(last_.feeds, input, &inputs::Feed::name);
+      found_.runs.back().chosen_values = fmt::format("'{}' {}", input, feed->source);
     }
   }
 

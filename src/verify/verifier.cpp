@@ -201,6 +201,8 @@ report::Verification Verifier::check(const Candidate& candidate) {
   report::Verification result{tolerance_.is_off ? Status::Skipped : Status::Match};
   const std::vector<size_t> trials = trials_within(candidate.assumed);
   for (const size_t trial : trials) {
+    if (const std::string& values = trials_.runs[trial].chosen_values; !values.empty())
+      result.chosen_values.push_back(values);
     auto& shapes = result.runs.emplace_back();
     for (const inputs::Feed& feed : trials_.runs[trial].feeds)
       shapes[feed.name] = feed.tensor.shape;

@@ -160,6 +160,14 @@ def test_a_mix_of_samples_is_found_though_the_default_batch_is_1(ortdiag):
     assert compare(ortdiag, graph.format(1, "1"), graph.format(2, "0, 1"))[0] == 1
 
 
+def test_a_model_that_ignores_its_mask_fails(ortdiag):
+    head = "g (float[N, T] x, float[N, T] attention_mask) => (float[N, T] y)"
+    status, _ = compare(
+        ortdiag, head + "{ y = Mul(x, attention_mask) }", head + "{ y = Identity(x) }"
+    )
+    assert status == 1
+
+
 def test_a_mask_value_does_not_hide_the_other_elements(ortdiag):
     graph = """g (float[4] x) => (float[5] y) <float[1] mask = {{-1e9}}> {{
       a = {}(x)  y = Concat<axis = 0>(a, mask) }}"""

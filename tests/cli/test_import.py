@@ -225,3 +225,51 @@ def test_a_run_that_failed_partway_is_left_out(ortdiag):
     report = json.loads(output(ortdiag, "import", "failed.json", "--json=-"))
     assert (report["timing"]["runs"], report["timing"]["median_us"]) == (1, 200)
     assert "not whole" in report["notes"][0]
+
+
+def convolution_runs(shapes, planning=5000, before=10):
+    """A Conv that takes longer whenever its shape is not the last run's."""
+    events, start = [], 0
+    for last, shape in zip([None, *shapes], shapes, strict=False):
+        duration = 20 + planning * (shape != last)
+        call = node("conv", "Conv", CUDA, start + before, duration)
+        call["args"]["input_type_shape"] = [{"float": shape}]
+        events += [call, event("Session", "model_run", start, before + duration + 30)]
+        start += before + duration + 100
+    return events
+
+
+WIDE, TALL = [1, 3, 32, 64], [1, 3, 64, 32]
+
+
+def test_replanning_is_measured_and_shapes_are_kept_apart(ortdiag):
+    report = imported(ortdiag, convolution_runs([WIDE] * 6 + [TALL] * 2))
+    assert findings(report)["cudnn-replanning"]["severity"] == "warning"
+    assert "about 5.00 ms for each change" in findings(report)["cudnn-replanning"]["message"]
+    assert (report["timing"]["runs"], report["timing"]["p90_us"]) == (5, 60)
+    groups = [(group["shape"], group["runs"]) for group in report["timing"]["shape_groups"]]
+    assert groups == [("1x3x32x64", 5), ("1x3x64x32", 2)]
+    (ortdiag.folder / "saved.json").write_text(json.dumps(report))
+    assert valid(output(ortdiag, "report", "saved.json", "--json=-")) == report
+
+
+def test_a_change_of_shape_that_costs_nothing_is_no_finding(ortdiag):
+    report = imported(ortdiag, convolution_runs([WIDE, TALL] * 4, planning=0))
+    assert "cudnn-replanning" not in findings(report)
+
+
+def test_time_before_the_first_node_is_put_down_to_the_inputs(ortdiag):
+    report = imported(ortdiag, convolution_runs([WIDE] * 4, before=8000))
+    assert (report["timing"]["before_nodes_us"], report["timing"]["after_nodes_us"]) == (8000, 30)
+    assert findings(report)["io-copies"]["cost_us"] == 8000
+    assert "io-copies" not in findings(imported(ortdiag, convolution_runs([WIDE] * 4)))
+
+
+def test_the_cuda_plugins_profile_reads_as_the_providers(ortdiag):
+    events = [item for start in (0, 200, 400) for item in island_run(start, kernels=True)]
+    renamed = (
+        json.dumps(events)
+        .replace(CUDA, "CudaPluginExecutionProvider")
+        .replace("parent_name", "ort_event_name")
+    )
+    assert imported(ortdiag, json.loads(renamed)) == imported(ortdiag, events)

@@ -18,6 +18,21 @@ def sample_loop(counter, trips):
 
 
 CORNERS = {
+    "a function's attribute keeps its default": (
+        """g (float[n, 4] x) => (float[n, 4] y) { y = local.Norm(x) }
+          <domain: "local", opset_import: ["": 17]> Norm <eps: float = 1e-12> (x) => (y) {
+          gamma = Constant<value = float[4] {1, 1, 1, 1}>()  y = LayerNormalization<epsilon: float = @eps>(x, gamma) }""",
+        {"x": normal(2, 4) / 1000},
+    ),
+    "nothing is detected beside a -1": (
+        """g (float[100, 8] x) => (float[1] y)
+          <int64 four = {4}, float limit = {0.25}, int64[1] one = {1}, int64[2] rest = {-1, 4}> {
+          logit = Gather<axis = 1>(x, four)  score = Sigmoid(logit)  keep = Greater(score, limit)
+          kept = Compress<axis = 0>(x, keep)  k = Shape<end = 1>(kept)  target = Concat<axis = 0>(k, rest)
+          boxes = Reshape<allowzero = 1>(kept, target)  total = ReduceSum<keepdims = 0>(boxes)
+          count = Max(k, one)  f = Cast<to = 1>(count)  y = Div(total, f) }""",
+        {"x": np.full((100, 8), -9, np.float32)},
+    ),
     "two axes of one name differ": (
         """g (float[1, 1, n] a, float[1, 1, n] b) => (float[1, 1, 1] y) <float[1, 1, 3] w = {1, 2, 3}> {
           c = Conv(a, w)  r = Relu(c)  m = ReduceMax<axes = [2]>(r)
@@ -103,7 +118,9 @@ CORNERS = {
 
 
 def before_and_after(ortdiag, graph, feeds, *flags):
-    original = onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 17]>' + graph)
+    original = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["": 17, "local": 1]>' + graph
+    )
     onnx.save(original, ortdiag.folder / "m.onnx")
     output(ortdiag, "rewrite", "m.onnx", "--for-cuda-graph", *flags)
     if "Simplified" not in graph:  # ONNX does not define it.

@@ -100,7 +100,7 @@ TEST_CASE("loop-sync does not take a recurrence for a loop over the batch") {
       d = Identity(c) row = Gather(x, i) a = Add(row, h) next = Tanh(a) }>(n, go, h0) })"),
       quick_options({{"T", 5}}));
   CHECK(!contains(finding(report, "loop-sync").message, "of the batch"));
-  CHECK(contains(finding(report, "loop-sync").remedy.text, "constant as the condition"));
+  CHECK(contains(finding(report, "loop-sync").remedy.text, "Unroll"));
 }
 
 TEST_CASE("the verdict counts one fallback once, whatever Casts ONNX Runtime puts around it") {
@@ -138,15 +138,18 @@ TEST_CASE("a rewrite that costs more launches than the fallback costs time says 
   CHECK(!contains(remedy(1'000'000), "pays only with a CUDA graph"));
 }
 
-TEST_CASE("loop-sync needs a download on every trip") {
+TEST_CASE("loop-sync warns of a few trips only if each has a download") {
   const auto loop = [](const char* condition) {
     return fmt::format(R"(g (float[6] x) => (y) <int64 trips = {{5}}, bool go = {{1}}> {{
       y = Loop<body = body (int64 i, bool c, float[6] h) => (bool again, float[6] out) {{ {} out = Neg(h) }}>(trips, go, x)
     }})",
                        condition);
   };
-  CHECK(finds("loop-sync", loop("top = ReduceMax<keepdims = 0>(h) again = Equal(top, top)")));
-  CHECK(!finds("loop-sync", loop("again = Constant<value = bool {1}>()")));
+  const auto severity = [&](const char* condition) {
+    return finding(profile(model_of(loop(condition))), "loop-sync").severity;
+  };
+  CHECK(severity("top = ReduceMax<keepdims = 0>(h) again = Equal(top, top)") == Severity::Warning);
+  CHECK(severity("again = Constant<value = bool {1}>()") == Severity::Info);
 }
 
 TEST_CASE("launch-bound is for many short kernels, not many long ones") {

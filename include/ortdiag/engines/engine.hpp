@@ -39,7 +39,7 @@ struct SessionConfig {
   backend::CudaOptions cuda;
   RuntimeChoice runtime;
   CheckOutputs self_check = CheckOutputs::OnGpu;
-  std::string estimated_gpu = "rtx3060";
+  std::string estimated_gpu = timeline::kDefaultGpu;
   std::filesystem::path ort_library;  // Empty for the one that comes with ortdiag.
   int threads = 0;                    // Zero for ONNX Runtime's default.
 };

@@ -22,12 +22,16 @@ struct Evidence {
   const observation::Observation& seen;
   const timeline::Survey& survey = seen.survey;
   const graph::Shapes& shapes = seen.model->shapes;  // Symbolic, for the placed graph.
+  const graph::Shapes& sized = seen.prediction
+                                   ? seen.prediction->shapes
+                                   : shapes;  // At the inputs' sizes, if those are known.
   const bool has_edges = seen.model->has_edges;
   const bool is_measured = !seen.estimated;
   const graph::Graph& original;  // The placed graph, if there is no model.
   const std::vector<timeline::NodeTotals> totals;
   const placement::Placement placement;
   const Causes causes;
+  const std::vector<placement::KernelUse> kernels;  // As predicted for one call of each node.
   // Never what the host took to stand in for a GPU, or to launch a CUDA node.
   const timeline::Breakdown time;
   const double latency_us;

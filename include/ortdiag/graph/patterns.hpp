@@ -29,6 +29,16 @@ struct Gelu : Spelling {
   bool uses_tanh = false;
 };
 
+// Softmax(queries x keys) x values, whatever scales, masks and casts lie between.
+struct AttentionCore {
+  NodeId scores = 0;            // The first product.
+  std::vector<NodeId> between;  // In order, the Softmax included.
+  NodeId context = 0;           // The second product.
+};
+
+// Anchored at the Softmax.
+std::optional<AttentionCore> match_attention_core(const Graph& graph, const Shapes& shapes,
+                                                  NodeId id);
 // Anchored at the InstanceNormalization, GroupNormalization or first ReduceMean.
 std::optional<GroupNorm> match_group_norm(const Graph& graph, const Shapes& shapes, NodeId id);
 // Anchored at the first ReduceMean.

@@ -39,7 +39,7 @@ struct InputRequest {
 
   // For further tests of a model.
   DefaultSizes default_sizes;
-  bool has_both_signs = false;  // Of floats. Flags are then false.
+  bool has_both_signs = false;  // Of floats. Flags are then false, and masks padded.
   std::map<std::string, Fill> fills;
 
   std::optional<size_t> gpu_bytes;  // The memory of the GPU that will run the model, if one will.

@@ -9,13 +9,6 @@ namespace ortdiag::inputs {
 size_t host_memory_bytes();
 size_t resident_bytes();
 
-// The inputs, the weights, and the most that is alive at once when the nodes run in order.
-struct PeakMemory {
-  double bytes = 0;
-  double weights = 0;
-};
-PeakMemory peak_memory(const graph::Graph& graph, const graph::Shapes& shapes);
-
 // Throws EnvironmentError, with the size needed, unless a run fits on the GPU or, without one, on
 // the host. Tensors of unknown size count as nothing, so a run that passes may still fail.
 void require_memory(const graph::Graph& graph, const graph::Shapes& shapes,

@@ -2,7 +2,7 @@
 #pragma once
 #include <memory>
 
-#include "ortdiag/graph/shapes.hpp"
+#include "ortdiag/graph/peak_memory.hpp"
 #include "ortdiag/observation/latency.hpp"
 #include "ortdiag/placement/placement.hpp"
 #include "ortdiag/timeline/estimate.hpp"
@@ -56,6 +56,28 @@ struct Source {
   std::string method;  // It follows the word "measured", as "with ortdiag's kernels" does.
 };
 
+// The runs of a profile that had the same sizes.
+struct ShapeGroup {
+  std::string
+      shape;  // Of the input of the first convolution or matrix product in which the groups differ.
+  int64_t runs = 0;
+  double median = 0;
+};
+
+// Microseconds per run, as a profile's host saw them.
+struct OutsideNodes {
+  double before = 0;  // ONNX Runtime copies the inputs here.
+  double after = 0;   // It waits for the GPU, and copies the outputs.
+};
+
+// What a profile shows of convolutions whose sizes changed from one run to the next.
+struct Replanning {
+  int64_t changes = 0;
+  int64_t runs = 0;
+  double per_change = 0;  // Microseconds, beyond what they take when the sizes repeat.
+  double per_counted_run = 0;
+};
+
 struct Timing {
   Source source;
   std::optional<std::string> gpu;  // Empty if there was none, or if a profile does not name it.
@@ -72,6 +94,10 @@ struct Timing {
   // What is wrong with the trace. Only the latency is then measured, and the rest is estimated.
   std::optional<std::string> untrusted_trace;
 
+  // Only of an imported profile.
+  std::vector<ShapeGroup> shape_groups;  // If there are several. The most frequent comes first.
+  std::optional<OutsideNodes> outside_nodes;
+
   // Only of the user's own ONNX Runtime.
   std::map<std::string, std::string> provider_options;
   bool uses_cuda_graph = false;
@@ -85,15 +111,20 @@ struct SelfCheck {
   std::optional<std::string> node;
 };
 
-// What a node asks of the GPU in one run.
-struct Effort {
-  int64_t launches = 0;  // Kernels, memsets and copies within the GPU.
-  int64_t waits = 0;     // The times that the host stops for queued work.
-};
+using placement::Effort;
 
 struct Memory {
   size_t peak_bytes = 0;  // Weights and working memory, without CUDA's context.
   size_t gpu_bytes = 0;
+  bool is_measured = true;
+  bool is_whole = true;  // Otherwise it leaves out tensors whose size only a run can tell.
+};
+
+// What ONNX Runtime's CUDA provider would do at the inputs' sizes, whichever engine ran the model.
+struct Prediction {
+  graph::Shapes shapes;                       // For the placed graph.
+  std::vector<placement::KernelUse> kernels;  // By NodeId.
+  graph::PeakMemory memory;
 };
 
 struct Observation {
@@ -107,13 +138,16 @@ struct Observation {
   // beside it is then a CPU's time.
   std::optional<timeline::Breakdown> measured;
   std::optional<timeline::Breakdown> estimated;
-  const timeline::Gpu* card = nullptr;  // The one that estimates and rooflines are for.
+  std::optional<timeline::Gpu> card;             // The one that estimates and rooflines are for.
+  std::shared_ptr<const Prediction> prediction;  // Null if the inputs or the edges are unknown.
 
   // By NodeId, and empty if the engine cannot tell.
-  std::vector<Effort> efforts;
+  std::vector<Effort>
+      efforts;  // Per run. They are predicted if there is an estimate, and else measured.
   std::vector<double> planning;  // How much longer the node took in the first run.
 
   std::optional<Timing> timing;  // Empty if nothing ran.
+  std::optional<Replanning> replanning;
   std::optional<double> busy_cores;
   std::optional<Memory> memory;
   std::optional<SelfCheck> self_check;

@@ -56,6 +56,7 @@ struct Applied {
   Change change;
   std::vector<std::string> nodes;  // Those that it replaced or freed from a copy.
   bool is_cuda_only = false;
+  bool is_asked_for = false;
 };
 
 struct Refusal {

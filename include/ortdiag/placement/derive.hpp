@@ -11,8 +11,14 @@ Placement derive(const graph::Graph& graph, const Release& release);
 graph::Value to_value(ValueType type);
 
 // For a node of a known operator that neither provider can take, with why CUDA cannot.
-InputError no_provider_error(const std::string& op_type, const std::string& node_name,
-                             const Fallback& fallback);
+// No provider has a kernel for a node, so no session can be made.
+struct NoProviderError : InputError {
+  NoProviderError(const std::string& message, std::string node_name)
+      : InputError(message), node(std::move(node_name)) {}
+  std::string node;
+};
+NoProviderError no_provider_error(const std::string& op_type, const std::string& node_name,
+                                  const Fallback& fallback);
 
 // The types that ONNX Runtime needs for the results of custom operators, where the model declares
 // none.

@@ -1,5 +1,6 @@
 #pragma once
 #include <array>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -61,6 +62,25 @@ struct KernelDef {
   bool writes_on_host(size_t output) const;
 };
 
+// What a node asks of the GPU.
+struct Effort {
+  int64_t launches = 0;  // Kernels, library calls, memsets and copies within the GPU.
+  int64_t uploads = 0;   // These two are copies that the kernel makes for itself.
+  int64_t downloads = 0;
+  int64_t waits = 0;  // The times that the host stops for queued work.
+
+  // Adds `times` of the other. Counts stop short of overflow.
+  void add(const Effort& other, int64_t times);
+};
+
+// What one path through a CUDA kernel does in a release, as seen on a mock GPU.
+struct PathRecord {
+  enum class State : uint8_t { Runs, IsSlow, Fails };
+  State state = State::Runs;
+  Effort fixed;
+  Effort for_each_unit;  // Such as each class of a NonMaxSuppression.
+};
+
 constexpr std::string_view kDefaultRelease = "1.30";
 
 // A release of ONNX Runtime whose kernel tables are built in.
@@ -82,6 +102,10 @@ class Release {
   std::span<const KernelDef> cuda_kernels() const { return cuda_kernels_; }
   std::span<const KernelDef> cuda_kernels(std::string_view domain, std::string_view op_type) const;
   std::span<const KernelDef> cpu_kernels(std::string_view domain, std::string_view op_type) const;
+  // Null if the release never takes that path. kernel_paths.cpp has the names.
+  const PathRecord* path(std::string_view name) const;
+  // The first later release in which that path simply runs. Null if there is none yet.
+  const Release* first_to_mend(std::string_view path_name) const;
 
  private:
   explicit Release(int number);
@@ -92,6 +116,7 @@ class Release {
   int newest_ir_version_ = 0;
   std::vector<KernelDef> cuda_kernels_;
   std::vector<KernelDef> cpu_kernels_;
+  std::map<std::string_view, PathRecord> paths_;
 };
 
 }  // namespace ortdiag::placement

@@ -1,6 +1,7 @@
 // The result of a job, with no tie to the model that it came from. docs/report.md describes each
 // field.
 #pragma once
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -72,6 +73,7 @@ struct Island {
 struct Estimate {
   std::string gpu;
   Split split;
+  std::optional<std::array<double, 2>> range;  // In which a measured time would likely fall.
 };
 
 struct SweepPoint {
@@ -136,6 +138,8 @@ std::string describe_source(const Timing& timing);
 // The estimate if there is one, since the times that were measured beside it are a CPU's.
 std::optional<double> ranked_time(const Report& report, const Times& times);
 const Split* ranked_split(const Report& report);
+// Whether every node that runs has a size, and so a time.
+bool is_estimate_whole(const Report& report);
 // Whether the host back end stood in for a GPU, so that what was measured is a CPU's time.
 bool ran_on_host(const Report& report);
 // Whether the times of CUDA nodes are only what it took the host to launch them.

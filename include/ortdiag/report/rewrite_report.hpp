@@ -26,6 +26,7 @@ struct Verification {
   std::vector<std::map<std::string, std::vector<int64_t>>> runs;  // The inputs' shapes.
   std::optional<double> largest_difference;  // As a share of the largest value of its output.
   std::vector<std::string> ways;             // Such as "with the optimizers on".
+  std::vector<std::string> chosen_values;    // Those that were set against the model's constants.
   std::vector<std::string> not_exercised;
   std::string problem;
 };

@@ -1,35 +1,22 @@
 #pragma once
 #include <span>
-#include <string_view>
 
+#include "ortdiag/placement/kernel_use.hpp"
 #include "ortdiag/timeline/breakdown.hpp"
+#include "ortdiag/timeline/gpus.hpp"
 
 namespace ortdiag::timeline {
 
-// The host's time for each CUDA node and for each of its kernels, in microseconds.
-constexpr double kNodeDispatch = 1;
-constexpr double kLaunch = 4;
-
-struct Gpu {
-  std::string_view key;
-  std::string_view name;
-  double fp32_tflops;
-  double tf32_tflops;  // Zero if it has no TF32.
-  double fp16_tflops;  // On tensor cores, accumulating in fp32.
-  double memory_gbps;
-  int multiprocessors;
-  int pcie_generation;
-  int fp64_slowdown;  // Against fp32.
-};
-
-std::span<const Gpu> known_gpus();
-// Throws InputError, listing the known ones.
-const Gpu& find_gpu(std::string_view key);
-// By its own name or the driver's. Null if it is none of the known ones.
-const Gpu* gpu_named(const std::string& device);
+// Four in five published latencies lie between these multiples of their estimate.
+constexpr double kLeastLikelyFactor = 0.7;
+constexpr double kMostLikelyFactor = 1.6;
 
 // The microseconds in which good kernels do that work, bound by the card's memory or arithmetic.
 double roofline_time(const Gpu& gpu, const Operation& op, DType dtype, const graph::Work& work);
+
+// The microseconds of each kernel of one call, those that cuDNN adds included.
+std::vector<double> kernel_times(const Gpu& gpu, const Operation& op, const StepSize& size,
+                                 const placement::KernelUse& use);
 
 struct Estimate {
   Run run;
@@ -37,8 +24,9 @@ struct Estimate {
 };
 
 // The surveyed run as it might go on that card. CPU nodes keep their measured times, unless that
-// list is empty.
+// list is empty. Both lists are by NodeId.
 Estimate estimate(const graph::Graph& graph, const Survey& survey,
+                  std::span<const placement::KernelUse> kernels,
                   std::span<const double> measured_us_by_node, const Gpu& gpu);
 
 }  // namespace ortdiag::timeline

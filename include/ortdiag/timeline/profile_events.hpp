@@ -26,12 +26,16 @@ struct RunEvent {
   uint32_t thread;
 };
 
+constexpr uint32_t kNoShape = UINT32_MAX;
+
 struct NodeEvent {
   double begin;
   double duration;
   double output_bytes;
   graph::Work work;
-  uint32_t site;  // An index into ProfileEvents::sites.
+  uint32_t site;         // An index into ProfileEvents::sites.
+  uint32_t input_shape;  // Of a convolution or a matrix product: an index into
+                         // ProfileEvents::texts. Otherwise kNoShape.
   uint16_t thread;
   bool has_only_tiny_tensors;
 };
@@ -63,7 +67,7 @@ struct KnownNode {
 };
 using NodeLookup = std::function<std::optional<KnownNode>(const std::string& node_name)>;
 
-// Memory grows by about 60 bytes for each event, not with the text. Throws InputError.
+// Memory grows by about 64 bytes for each event, not with the text. Throws InputError.
 ProfileEvents read_events(const std::filesystem::path& file, const NodeLookup& look_up = {});
 
 }  // namespace ortdiag::timeline

@@ -7,6 +7,7 @@
 #include "ortdiag/backend/trace.hpp"
 #include "ortdiag/graph/graph.hpp"
 #include "ortdiag/graph/work.hpp"
+#include "ortdiag/placement/kernel_use.hpp"
 
 namespace ortdiag::timeline {
 
@@ -94,8 +95,9 @@ bool is_count_known(const Survey& survey, const std::vector<NodeTotals>& totals,
 // The innermost Loop or Scan on each trip of which the copy is made.
 std::optional<NodeId> repeating_loop(const graph::Graph& graph, const Copy& copy);
 
-// Lists those as implicit copies. They have no steps of their own.
-void add_read_backs(Survey& survey, const graph::Graph& graph);
+// Lists what kernels download for themselves as implicit copies. They have no steps of their own.
+void add_read_backs(Survey& survey, const graph::Graph& graph,
+                    std::span<const placement::KernelUse> kernels);
 bool is_read_back(const graph::Graph& graph, const Copy& copy);
 // Whether a CUDA kernel uploads it for its own use, as Concat does its inputs' addresses.
 bool is_kernel_argument(const graph::Graph& graph, const Copy& copy);

@@ -8,6 +8,8 @@ namespace ortdiag::verify {
 struct Trial {
   engines::Feeds feeds;
   engines::Outputs expected;
+  std::string
+      chosen_values;  // "'rate' above 16000", if an input was set by a constant of the model.
 };
 
 // What the original does when an open axis is 0.

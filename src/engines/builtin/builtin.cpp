@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "../prediction.hpp"
 #include "measure.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/runtime/libraries.hpp"
@@ -86,7 +87,8 @@ class BuiltinSession : public Session {
     const std::vector<timeline::Run>& runs = measurement.typical_runs;
     Observation seen{
         .model = model_, .survey = measurement.survey, .typical_run = runs[runs.size() / 2]};
-    timeline::add_read_backs(seen.survey, graph);
+    seen.prediction = predict(*model_, feeds_);
+    timeline::add_read_backs(seen.survey, graph, seen.prediction->kernels);
     const timeline::Breakdown measured =
         timeline::break_down(runs, graph.nodes().size(), seen.survey.copies.size(), basis());
     if (!measurement.trace_fault) seen.measured = measured;
@@ -96,8 +98,8 @@ class BuiltinSession : public Session {
       // A first run is slow for reasons that later ones do not have.
       const std::vector<double> cpu_times =
           measurement.latency.runs > 0 ? measured.by_node : std::vector<double>();
-      seen.card = &timeline::find_gpu(config_.estimated_gpu);
-      seen.estimated = timeline::estimate(graph, seen.survey, cpu_times, *seen.card).time;
+      seen.card = timeline::find_gpu(config_.estimated_gpu);
+      add_estimate(seen, cpu_times);
     }
 
     const observation::Timing& timing = seen.timing.emplace(describe_timing(measurement, measured));

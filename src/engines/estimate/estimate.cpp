@@ -1,5 +1,6 @@
 #include "estimate.hpp"
 
+#include "../prediction.hpp"
 #include "ortdiag/placement/placed_shapes.hpp"
 #include "static_survey.hpp"
 
@@ -34,22 +35,21 @@ class EstimateSession : public Session {
     const graph::Graph& original = model_->original.value().graph();
     const graph::Graph& placed = model_->placement.graph();
     const inputs::InputSizes sizes = inputs::size_inputs(original, request);
-    const graph::Shapes shapes = placement::infer_placed_shapes(placed, original, sizes);
     Observation seen{.model = model_,
                      .inputs = describe_sizes(original, sizes),
                      .defaulted_dims = sizes.defaulted_dims,
-                     .survey = survey_statically(model_->placement, shapes, io_on_host_),
-                     .card = &card_};
-    timeline::add_read_backs(seen.survey, placed);
-    timeline::Estimate estimate = timeline::estimate(placed, seen.survey, {}, card_);
-    seen.estimated = std::move(estimate.time);
-    seen.typical_run = std::move(estimate.run);
+                     .card = card_,
+                     .prediction = predict(model_->placement, placement::infer_placed_shapes(
+                                                                  placed, original, sizes))};
+    seen.survey = survey_statically(model_->placement, seen.prediction->shapes, io_on_host_);
+    timeline::add_read_backs(seen.survey, placed, seen.prediction->kernels);
+    seen.typical_run = add_estimate(seen, {});
     return seen;
   }
 
  private:
   std::shared_ptr<const PlacedModel> model_;
-  const timeline::Gpu& card_;
+  timeline::Gpu card_;
   bool io_on_host_;
   Progress progress_;
 };
@@ -79,9 +79,9 @@ std::unique_ptr<Session> open_estimate(PlacedModel model, const SessionConfig& c
 
 double estimate_time(const placement::Placement& placed, const graph::Shapes& shapes,
                      const timeline::Gpu& card) {
-  timeline::Survey survey = survey_statically(placed, shapes, true);
-  timeline::add_read_backs(survey, placed.graph());
-  return timeline::estimate(placed.graph(), survey, {}, card).time.total;
+  const timeline::Survey survey = survey_statically(placed, shapes, true);
+  const auto kernels = placement::predict_kernel_uses(placed, shapes);
+  return timeline::estimate(placed.graph(), survey, kernels, {}, card).time.total;
 }
 
 std::unique_ptr<Engine> estimate_engine(std::optional<observation::ProviderFailure> failure) {

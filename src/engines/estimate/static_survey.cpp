@@ -215,6 +215,18 @@ class Surveyor {
     return {first, last};
   }
 
+  // In launches, of which a megabyte or ten million operations take about as long as one.
+  double weigh_branch(NodeId id, size_t branch) const {
+    const auto [begin, end] = nodes_of_branch(id, branch);
+    double weight = 0;
+    for (NodeId inner = begin; inner < end; ++inner) {
+      const timeline::StepSize size = size_of(graph_.node(inner), 1);
+      if (size.work.bytes > 0 || !size.is_known)
+        weight += 1 + size.work.bytes / 1e6 + size.work.flops / 1e7;
+    }
+    return weight;
+  }
+
   // The larger branch stands in for one that the data chooses.
   size_t choose_branch(NodeId id) {
     const graph::Node& node = graph_.node(id);
@@ -223,8 +235,7 @@ class Surveyor {
     if (condition && condition->view().count() == 1)
       return node.branch_for(element(condition->view(), 0) != 0);
     survey_.guessed.push_back(id);
-    const NodeId divide = nodes_of_branch(id, 0).second;
-    return divide - (id + 1) >= graph_.end_of(id) - divide ? 0 : 1;
+    return weigh_branch(id, 0) >= weigh_branch(id, 1) ? 0 : 1;
   }
 
   int64_t count_trips(NodeId id, int64_t outer_repeats) {

@@ -103,6 +103,7 @@ std::vector<observation::Effort> count_efforts(const timeline::Run& run, size_t 
     observation::Effort& effort = node ? efforts[*node] : of_no_node;
     if (activity.kind != ActivityKind::Wait) has_queued_work = true;
     if (activity.kind != ActivityKind::Wait && !activity.is_transfer()) ++effort.launches;
+    if (activity.kind == ActivityKind::Upload) ++effort.uploads;
     if (activity.blocks_host && std::exchange(has_queued_work, false)) ++effort.waits;
   }
   return efforts;

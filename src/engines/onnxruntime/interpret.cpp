@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "../estimate/static_survey.hpp"
 #include "../running.hpp"
 #include "attribution.hpp"
 #include "ortdiag/timeline/trace_check.hpp"
@@ -62,10 +63,16 @@ void add_expected_copies(timeline::Survey& survey, std::span<const timeline::Cop
 }  // namespace
 
 Observation interpret_runs(const ProfiledRuns& profiled, ProfiledModel model,
-                           observation::Timing timing, std::span<const timeline::Copy> expected,
+                           observation::Timing timing,
+                           const std::shared_ptr<const observation::Prediction>& prediction,
                            const timeline::Gpu& card) {
   const Profile& profile = profiled.profile;
   const graph::Graph& graph = model.placed.placement.graph();
+  std::vector<timeline::Copy> expected;
+  if (model.placed.has_edges)
+    expected = survey_statically(model.placed.placement, prediction->shapes,
+                                 timing.io_on_host.value_or(true))
+                   .copies;
   RunTally tally(profile, model, timeline::TimeBasis::Gpu, expected);
   std::vector<Run> runs = steady_runs(profile, tally);
   const bool has_cupti = profiled.why_no_cupti.empty();
@@ -73,7 +80,7 @@ Observation interpret_runs(const ProfiledRuns& profiled, ProfiledModel model,
   const bool has_trace = has_cupti && !timing.untrusted_trace;
   runs = middle_half(std::move(runs));
 
-  Observation seen{.card = &card};
+  Observation seen{.card = card, .prediction = prediction};
   Run& typical = runs[runs.size() / 2];
   if (has_trace) seen.efforts = count_efforts(typical, graph.nodes().size());
   seen.planning =
@@ -97,8 +104,9 @@ Observation interpret_runs(const ProfiledRuns& profiled, ProfiledModel model,
   } else {
     timing.split = {.total = timing.latency.median, .unattributed = timing.latency.median};
     add_expected_copies(seen.survey, expected);
-    timeline::add_read_backs(seen.survey, graph);
-    seen.estimated = timeline::estimate(graph, seen.survey, time.by_node, card).time;
+    timeline::add_read_backs(seen.survey, graph, prediction->kernels);
+    seen.estimated =
+        timeline::estimate(graph, seen.survey, prediction->kernels, time.by_node, card).time;
   }
 
   seen.notes = notes_on_timing(timing, "Try fewer --runs.");

@@ -8,7 +8,8 @@ namespace ortdiag::engines {
 // the rest. The `expected` copies lend their names to those that were seen. Without a sound trace,
 // the GPU's times are estimated for the card.
 Observation interpret_runs(const ProfiledRuns& profiled, ProfiledModel model,
-                           observation::Timing timing, std::span<const timeline::Copy> expected,
+                           observation::Timing timing,
+                           const std::shared_ptr<const observation::Prediction>& prediction,
                            const timeline::Gpu& card);
 
 }  // namespace ortdiag::engines

@@ -2,12 +2,11 @@
 // no profiler has touched gives the latency, the memory and the outputs.
 #include <fmt/format.h>
 
-#include "../estimate/static_survey.hpp"
+#include "../prediction.hpp"
 #include "../running.hpp"
 #include "check_outputs.hpp"
 #include "interpret.hpp"
 #include "ortdiag/inputs/input_sizes.hpp"
-#include "ortdiag/placement/placed_shapes.hpp"
 #include "placed_as_run.hpp"
 #include "staged_model.hpp"
 
@@ -26,15 +25,6 @@ auto with_faults_explained(const OwnRuntime& own, Work work) {
     if (is_fault_of_machine(refusal)) throw explain_fault_of_machine(refusal);
     throw RunError(graph::user_name(refusal.what()));
   }
-}
-
-std::vector<timeline::Copy> expected_copies(const PlacedModel& placed, const SessionPlan& plan) {
-  if (!placed.has_edges) return {};
-  inputs::InputSizes sizes;
-  for (const inputs::Feed& feed : plan.feeds) sizes.shapes[feed.name] = feed.tensor.shape;
-  const graph::Shapes shapes =
-      placement::infer_placed_shapes(placed.placement.graph(), plan.model.graph(), sizes);
-  return survey_statically(placed.placement, shapes, !plan.binds_on_device).copies;
 }
 
 class OwnRuntimeSession : public Session {
@@ -85,9 +75,9 @@ class OwnRuntimeSession : public Session {
         .uses_cuda_graph = uses_cuda_graph(options)};
 
     ProfiledModel placed = place(profiled);
-    const std::vector<timeline::Copy> expected = expected_copies(placed.placed, plan);
+    const auto prediction = predict(placed.placed, feeds);
     Observation seen =
-        interpret_runs(profiled, std::move(placed), std::move(timing), expected, card());
+        interpret_runs(profiled, std::move(placed), std::move(timing), prediction, card());
     seen.busy_cores = timed.busy_cores;
     seen.memory = {machine.session_bytes, machine.total_bytes};
     if (uses_cuda_graph(options)) {
@@ -129,9 +119,9 @@ class OwnRuntimeSession : public Session {
     return result;
   }
 
-  const timeline::Gpu& card() const {
-    const timeline::Gpu* named = timeline::gpu_named(own_.machine.gpu);
-    return named ? *named : timeline::find_gpu(config_.estimated_gpu);
+  timeline::Gpu card() const {
+    return timeline::gpu_named(own_.machine.gpu)
+        .value_or(timeline::find_gpu(config_.estimated_gpu));
   }
 
   OwnRuntime own_;

@@ -2,12 +2,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/timeline/trace_check.hpp"
+#include "run_shapes.hpp"
 #include "run_tally.hpp"
 
 namespace ortdiag::engines {
@@ -74,10 +74,30 @@ void add_kernels(const Profile& profile, const ProfiledRun& run, std::span<const
   make_room_for_kernels(steps);
 }
 
-observation::Timing describe_profile_timing(const Profile& profile, TimeBasis basis,
-                                            const timeline::Breakdown& time) {
+observation::OutsideNodes time_outside_nodes(const Profile& profile, std::span<const size_t> runs) {
+  observation::OutsideNodes mean;
+  for (const size_t index : runs) {
+    const ProfiledRun& run = profile.runs[index];
+    if (run.calls.empty()) continue;
+    double last_end = run.begin;
+    for (const NodeCall& call : run.calls) {
+      const timeline::NodeEvent& event = profile.events.nodes[call.event];
+      last_end = std::max(last_end, event.begin + event.duration);
+    }
+    mean.before += (profile.events.nodes[run.calls.front().event].begin - run.begin) /
+                   static_cast<double>(runs.size());
+    mean.after +=
+        std::max(run.begin + run.duration - last_end, 0.0) / static_cast<double>(runs.size());
+  }
+  return mean;
+}
+
+observation::Timing describe_profile_timing(const Profile& profile, std::span<const size_t> runs,
+                                            TimeBasis basis, const timeline::Breakdown& time) {
   std::vector<double> samples;
-  for (size_t i = 1; i < profile.runs.size(); ++i) samples.push_back(profile.runs[i].duration);
+  for (const size_t run : runs) {
+    if (run > 0) samples.push_back(profile.runs[run].duration);
+  }
   const auto latency = observation::summarize_latency(samples, profile.runs[0].duration);
   std::string method = "by ONNX Runtime's profiler";
   if (basis == TimeBasis::LaunchOnly) method += ", on the host only";
@@ -88,7 +108,8 @@ observation::Timing describe_profile_timing(const Profile& profile, TimeBasis ba
       .split = time,
       .traced_runs = std::max(latency.runs, 1),
       .tracer = basis == TimeBasis::Gpu ? backend::TraceSource::Cupti : backend::TraceSource::None,
-      .launches = time.launches};
+      .launches = time.launches,
+      .outside_nodes = time_outside_nodes(profile, runs)};
 }
 
 Notes notes_on_profile(const Profile& profile, const Observation& seen) {
@@ -137,19 +158,11 @@ std::optional<Note> note_on_match(const ProfiledModel& model) {
       "most of the profile's nodes are not this model's. Is it the one that was profiled?");
 }
 
-// The first run includes one-time work, so it counts only if there is no other.
-std::vector<size_t> counted_runs_by_duration(const Profile& profile) {
-  const size_t first = profile.runs.size() > 1 ? 1 : 0;
-  std::vector<size_t> runs(profile.runs.size() - first);
-  std::iota(runs.begin(), runs.end(), first);
-  std::ranges::stable_sort(runs, {}, [&](size_t run) { return profile.runs[run].duration; });
-  return runs;
-}
-
 Observation observe_profile(const Profile& profile, ProfiledModel model) {
   TimeBasis basis = profile.events.kernels.empty() ? TimeBasis::LaunchOnly : TimeBasis::Gpu;
   if (model.is_cpu_session) basis = TimeBasis::Cpu;
-  const std::vector<size_t> runs = counted_runs_by_duration(profile);
+  RunsByShape by_shape = group_by_shape(profile);
+  const std::vector<size_t>& runs = by_shape.counted;
   const std::vector<std::vector<uint32_t>> kernels = kernels_by_run(profile);
 
   Observation seen;
@@ -161,8 +174,11 @@ Observation observe_profile(const Profile& profile, ProfiledModel model) {
     if (index == runs[runs.size() / 2]) seen.typical_run = std::move(steps);
   }
   seen.survey = tally.survey();
-  seen.timing = describe_profile_timing(profile, basis, seen.measured.emplace(tally.time()));
+  seen.timing = describe_profile_timing(profile, runs, basis, seen.measured.emplace(tally.time()));
+  seen.timing->shape_groups = std::move(by_shape.groups);
+  seen.replanning = measure_replanning(profile, runs);
   seen.notes = notes_on_profile(profile, seen);
+  if (by_shape.note) seen.notes.push_back(std::move(*by_shape.note));
   if (auto note = keep_first_spans(seen.typical_run)) seen.notes.push_back(std::move(*note));
   if (auto note = note_on_match(model)) seen.notes.push_back(std::move(*note));
   seen.model = std::make_shared<PlacedModel>(std::move(model.placed));

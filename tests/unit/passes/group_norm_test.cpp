@@ -66,10 +66,14 @@ TEST_CASE("groupnorm: the standard form raises the opset") {
       float[4, 1, 1] gamma = {1, 2, 3, 4}> {
     r = Reshape(x, grouped)  n = InstanceNormalization(r, one, one)
     s = Shape(x)  back = Reshape(n, s)  y = Mul(back, gamma) })";
-  const PassRun run(passes::kGroupNorm, graph,
-                    {.opset = 17, .group_norm = passes::GroupNormForm::Standard});
+  const PassRun run(
+      passes::kGroupNorm, graph,
+      {.opset = 17, .assumes_sizes = true, .group_norm = passes::GroupNormForm::Standard});
   CHECK(run.gives(R"(
     y = GroupNormalization<epsilon = 1e-05, num_groups = 2>(x, {1, 2, 3, 4}, {1, 2, 3, 4}))"));
+  CHECK(PassRun(passes::kGroupNorm, graph,
+                {.opset = 21, .group_norm = passes::GroupNormForm::Standard})
+            .declines("may be empty"));
 }
 
 TEST_CASE("groupnorm: the mean and variance form is found") {
