@@ -57,7 +57,7 @@ if(CUDAToolkit_VERSION_MAJOR GREATER 12)
 endif()
 
 # One suite runs on a real GPU and on the emulated one.
-file(GLOB sources CONFIGURE_DEPENDS gpu/*_test.cpp gpu/op_cases.cpp gpu/cupti_fixture.cpp)
+file(GLOB sources CONFIGURE_DEPENDS gpu/*_test.cpp gpu/*_cases.cpp gpu/cupti_fixture.cpp)
 add_library(gpu_suite OBJECT ${sources})
 target_link_libraries(gpu_suite PUBLIC test_support)
 

@@ -36,6 +36,11 @@ bool plain_fused_attention(Op op) {
   return !op.has_input(4) && only_inputs(op, 6) && one_output(op) && op.integer("do_rotary") == 0;
 }
 
+bool has_packed_blocks(Op op) {
+  const int64_t width = op.integer("bits", 4);
+  return (width == 4 || width == 8) && (!op.has_input(3) || op.inputs[3] == Uint8);
+}
+
 std::vector<SupportedOp> build_table() {
   std::vector<SupportedOp> table;
   const auto add = [&](std::initializer_list<std::string_view> names, const Types& types,
@@ -126,7 +131,8 @@ std::vector<SupportedOp> build_table() {
       [](Op op) { return op.inputs[1] == op.inputs[0] && op.outputs[0] == op.inputs[0]; });
   add({"com.microsoft.SkipLayerNormalization", "com.microsoft.SkipSimplifiedLayerNormalization"},
       halves(), kOwn, "no statistics as outputs", one_output);
-  add({"com.microsoft.GroupNorm", "com.microsoft.EmbedLayerNormalization", "RotaryEmbedding"},
+  add({"com.microsoft.GroupNorm", "com.microsoft.EmbedLayerNormalization", "RotaryEmbedding",
+       "com.microsoft.RotaryEmbedding"},
       halves(), kOwn);
   add({"InstanceNormalization", "GlobalAveragePool", "GlobalMaxPool"}, floats(), "cuDNN");
   add({"BatchNormalization"}, floats(), "cuDNN", "inference", [](Op op) {
@@ -147,6 +153,24 @@ std::vector<SupportedOp> build_table() {
   add({"com.microsoft.Attention"}, halves(), "cuBLAS and own kernels",
       "no past state or rotary embedding", plain_fused_attention);
 
+  add({"com.microsoft.MultiHeadAttention"}, halves(), "cuBLAS and own kernels",
+      "separate keys and values, and no shared cache or scores",
+      [](Op op) { return op.has_input(2) && only_inputs(op, 8) && !op.has_output(3); });
+  add({"com.microsoft.GroupQueryAttention"}, halves(), "cuBLAS and own kernels",
+      "no bias, positions, sinks or quantized cache", [](Op op) {
+        return only_inputs(op, 9) && !op.has_output(3) && op.integer("smooth_softmax") != 1 &&
+               (!op.has_input(3) || op.inputs[3] == op.inputs[0]);
+      });
+  add({"com.microsoft.MatMulNBits"}, halves(), "cuBLAS and own kernels",
+      "4 or 8 bits, packed zero points, and no group indices", [](Op op) {
+        return has_packed_blocks(op) && !op.has_input(4) && op.integer("weight_prepacked") == 0;
+      });
+  add({"com.microsoft.GatherBlockQuantized"}, halves(), kOwn,
+      "rows of a uint8 table of 4 or 8 bits", [](Op op) {
+        return has_packed_blocks(op) && op.inputs[0] == Uint8 && op.integer("gather_axis") == 0;
+      });
+  add({"com.microsoft.NhwcConv"}, halves(), "cuDNN", "1-D to 3-D", up_to_3d);
+
   std::ranges::sort(table, {}, &SupportedOp::name);
   return table;
 }
@@ -161,6 +185,7 @@ std::span<const SupportedOp> cuda_supported_ops() {
 DType principal_type(const TypedOperation& operation) {
   const bool first_input_is_not_data = operation.is("Where") || operation.is("ConstantOfShape") ||
                                        operation.type == "EmbedLayerNormalization" ||
+                                       operation.type == "GatherBlockQuantized" ||
                                        operation.inputs.empty();
   return first_input_is_not_data ? operation.outputs.at(0) : operation.inputs[0];
 }

@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 
 int print_passes() {
   for (const passes::Pass* pass : passes::all_passes()) {
-    fmt::print("{:<16}{}{}\n", pass->name, pass->summary,
+    fmt::print("{:<18}{}{}\n", pass->name, pass->summary,
                pass->is_opt_in() ? fmt::format(" Needs {}.", pass->opt_in.flag) : "");
   }
   return kDone;
@@ -32,7 +32,8 @@ struct RewriteCommand {
   std::vector<std::string> pins;
   std::vector<std::string> only;
   std::vector<std::string> skipped;
-  passes::PassSet switched_on;
+  std::set<std::string_view> given_flags;  // Those that switch passes on.
+  const CLI::Option* group_norm_flag = nullptr;
   std::string python;
   const CLI::Option* release_flag = nullptr;
   Outputs outputs;
@@ -44,6 +45,8 @@ struct RewriteCommand {
     if (model_path.empty())
       throw InputError("MODEL is required; try `ortdiag rewrite model.onnx`, or --help");
     choose_passes();
+    if (given_flags.contains(passes::kFuseFlag.flag) && !*group_norm_flag)
+      options.group_norm = passes::GroupNormForm::Contrib;
     read_dimensions();
     find_own_runtime();
     const report::RewriteReport report = rewrite();
@@ -60,13 +63,15 @@ struct RewriteCommand {
     options.passes.clear();
     for (const passes::Pass* pass : passes::all_passes()) {
       const bool is_named = std::ranges::count(only, pass->name) > 0;
-      if (is_named && pass->is_opt_in() && !switched_on.contains(pass)) {
-        throw InputError(
-            fmt::format("the pass '{}' changes results by more than rounding; add {} to allow that",
-                        pass->name, pass->opt_in.flag));
+      const bool is_allowed = !pass->is_opt_in() || given_flags.contains(pass->opt_in.flag);
+      if (is_named && !is_allowed) {
+        throw InputError(fmt::format("the pass '{}' {}; add {} to allow that", pass->name,
+                                     pass->changes_results()
+                                         ? "changes results by more than rounding"
+                                         : "changes what the model needs",
+                                     pass->opt_in.flag));
       }
-      const bool is_wanted =
-          pass->is_opt_in() ? switched_on.contains(pass) : only.empty() || is_named;
+      const bool is_wanted = is_allowed && (only.empty() || is_named || pass->changes_results());
       if (is_wanted && std::ranges::count(skipped, pass->name) == 0) options.passes.insert(pass);
     }
   }
@@ -140,22 +145,25 @@ struct RewriteCommand {
 
 void add_pass_flags(CLI::App& app, RewriteCommand& command) {
   using passes::GroupNormForm;
-  add_choice(app, "--groupnorm", command.options.group_norm,
-             {{"portable", GroupNormForm::Portable},
-              {"contrib", GroupNormForm::Contrib},
-              {"standard", GroupNormForm::Standard}},
-             "GroupNorm's form: two kernels that load anywhere, one that needs CUDA, or "
-             "GroupNormalization");
+  add_choice(
+      app, "--groupnorm", command.options.group_norm,
+      {{"portable", GroupNormForm::Portable},
+       {"contrib", GroupNormForm::Contrib},
+       {"standard", GroupNormForm::Standard}},
+      "GroupNorm's form: standard nodes, one kernel that needs CUDA (the default with --fuse), or "
+      "GroupNormalization");
+  command.group_norm_flag = app.get_option("--groupnorm");
   app.add_option("--pin", command.pins, "Fix an open dimension in the result")
       ->option_text("NAME=8")
       ->allow_extra_args(false);
   std::vector<std::string> names;
   for (const passes::Pass* pass : passes::all_passes()) {
     names.emplace_back(pass->name);
-    if (!pass->is_opt_in()) continue;
+    const std::string flag(pass->opt_in.flag);
+    if (flag.empty() || app.get_option_no_throw(flag)) continue;
     app.add_flag_callback(
-        std::string(pass->opt_in.flag), [&command, pass] { command.switched_on.insert(pass); },
-        std::string(pass->summary) + " This changes results");
+        flag, [&command, pass] { command.given_flags.insert(pass->opt_in.flag); },
+        std::string(pass->opt_in.help));
   }
   app.add_flag_callback(
       "--assume-nothing", [&command] { command.options.may_assume = false; },

@@ -11,12 +11,30 @@ namespace {
 
 Registry all_ops() {
   Registry all;
-  for (const auto family :
-       {arg_extreme_ops,   attention_ops,  batch_norm_ops,        binary_ops, cast_ops,
-        convolution_ops,   embedding_ops,  fused_convolution_ops, gather_ops, generator_ops,
-        grid_sample_ops,   group_norm_ops, layer_norm_ops,        layout_ops, matmul_ops,
-        pad_ops,           pooling_ops,    reduction_ops,         resize_ops, softmax_ops,
-        sort_and_scan_ops, unary_ops}) {
+  for (const auto family : {arg_extreme_ops,
+                            attention_ops,
+                            batch_norm_ops,
+                            binary_ops,
+                            block_quantized_ops,
+                            cast_ops,
+                            convolution_ops,
+                            embedding_ops,
+                            fused_convolution_ops,
+                            gather_ops,
+                            generator_ops,
+                            grid_sample_ops,
+                            group_norm_ops,
+                            grouped_attention_ops,
+                            layer_norm_ops,
+                            layout_ops,
+                            matmul_ops,
+                            pad_ops,
+                            pooling_ops,
+                            reduction_ops,
+                            resize_ops,
+                            softmax_ops,
+                            sort_and_scan_ops,
+                            unary_ops}) {
     all.merge(family());
   }
   return all;

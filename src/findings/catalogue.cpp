@@ -90,4 +90,10 @@ std::span<const passes::Pass* const> helpful_passes(std::string_view code) {
   return explanation ? explanation->passes : std::span<const passes::Pass* const>();
 }
 
+bool stops_a_run(const Finding& finding) {
+  const bool is_short_of_memory =
+      finding.code == kGpuMemory.about.code && finding.severity != Severity::Info;
+  return is_short_of_memory || finding.code == kCudaKernelFails.about.code;
+}
+
 }  // namespace ortdiag::findings

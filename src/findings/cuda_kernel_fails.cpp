@@ -55,7 +55,8 @@ const Rule kCudaKernelFails{
                        "invalid configuration argument", "unsupported quantization type",
                        "zero point must be a scalar", "training mode does not support",
                        "batchwise recurrent operations", "groupnorm in cuda does not support",
-                       "only the channels_last layout", "output modes are supported"}},
+                       "only the channels_last layout", "output modes are supported",
+                       "not implemented for scatternd"}},
     .needs = Needs::Edges,
     .check = check_cuda_kernel_fails};
 

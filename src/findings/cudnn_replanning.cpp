@@ -87,8 +87,9 @@ void report_measured(const Evidence& evidence, Findings& findings,
         return placed.on_cuda() && node.op.is(Trait::Convolution);
       });
   add(findings, kCudnnReplanning, Severity::Warning, names_of(evidence, nodes),
-      fmt::format("In {} of {} the convolutions' sizes changed, and cuDNN planned them again. That "
-                  "took about {} for each change (measured).",
+      fmt::format("In {} of {} the convolutions' sizes changed and they took over twice their "
+                  "usual time, as when cuDNN plans them again. That "
+                  "added about {} to each of those runs (measured).",
                   replanning.changes, counted(replanning.runs, "run"),
                   format_time(replanning.per_change)),
       replanning_remedy(evidence, nodes, "Pad the inputs to a few fixed sizes."),

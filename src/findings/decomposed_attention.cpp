@@ -50,7 +50,8 @@ const Rule kDecomposedAttention{
               .matters = "The scores grow with the square of the sequence, and each node reads and "
                          "writes them all. ONNX Runtime "
                          "fuses only one old spelling by itself.",
-              .remedy = "Fuse each layer into one attention operator. It gains most in float16."},
+              .remedy = "Fuse each layer into one attention operator. It gains most in float16.",
+              .passes = {&passes::kAttention}},
     .needs = Needs::Edges,
     .check = check_decomposed_attention};
 

@@ -11,8 +11,8 @@ void check_decomposed_gelu(const Evidence& evidence, Findings& findings) {
   };
   report_spelled_layers(
       evidence, findings, kDecomposedGelu, "GELU", match,
-      "Use the framework's own function (torch.nn.functional.gelu), which exports as one node at "
-      "opset 20 and is fused below that. Leave graph_optimization_level at its default.");
+      "Use the framework's own function (torch.nn.functional.gelu), and export at opset 20 or "
+      "later, where it is one node. Leave graph_optimization_level at its default.");
 }
 
 }  // namespace
@@ -27,7 +27,7 @@ const Rule kDecomposedGelu{
              "Five to eight passes over a transformer's widest tensor take the place of one.",
          .remedy =
              "Export it as Gelu, which needs opset 20, or in the spelling that ONNX Runtime fuses.",
-         .passes = {&passes::kGelu}},
+         .passes = {&passes::kGelu, &passes::kBiasGelu}},
     .needs = Needs::Edges,
     .check = check_decomposed_gelu};
 

@@ -49,6 +49,10 @@ std::optional<double> overflow_magnitude(const Matcher& m, const Node& node) {
   bool has_half_squares = false;
   const Node* source = source_behind_casts(m, node.input(0), has_half_squares);
   if (!sums_squares && (!source || !squares(m, *source))) return std::nullopt;
+  const std::string& squared = sums_squares ? node.input(0) : source->input(0);
+  const bool is_bounded =
+      m.made_by(squared, "Tanh") || m.made_by(squared, "Sigmoid") || m.made_by(squared, "Softmax");
+  if (is_bounded && terms_of(m, node) < kLargestHalf) return std::nullopt;
   const Node* cast = m.next(&node, "Cast");
   const bool has_half_result = m.dtype(cast ? cast->output() : node.output()) == DType::Float16 ||
                                m.dtype(node.output()) == DType::Float16;

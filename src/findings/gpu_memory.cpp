@@ -66,7 +66,7 @@ void report_shortage(const Evidence& evidence, Findings& findings, const graph::
   if (peak.weights >= peak.bytes / 10)
     parts.push_back(fmt::format("the weights ({})", format_bytes(peak.weights)));
   for (const graph::LiveTensor& tensor : peak.tensors) {
-    if (tensor.bytes < peak.bytes / 10 && !parts.empty()) break;
+    if (tensor.bytes < peak.bytes / 10) break;
     const std::optional<NodeId> producer = evidence.graph().producer(tensor.name);
     if (producer) nodes.push_back(*producer);
     parts.push_back(fmt::format("{} ({})",
@@ -74,12 +74,26 @@ void report_shortage(const Evidence& evidence, Findings& findings, const graph::
                                          : "input " + quoted(tensor.name),
                                 format_bytes(tensor.bytes)));
   }
+  // A cache is many small tensors.
+  double small_interface = 0;
+  double small_others = 0;
+  for (const graph::LiveTensor& tensor : peak.tensors) {
+    const bool is_interface =
+        !evidence.graph().producer(tensor.name) || evidence.graph().is_output(tensor.name);
+    if (tensor.bytes < peak.bytes / 10)
+      (is_interface ? small_interface : small_others) += tensor.bytes;
+  }
+  if (small_interface >= peak.bytes / 4)
+    parts.insert(parts.begin(), fmt::format("many inputs and outputs, such as a cache ({})",
+                                            format_bytes(small_interface)));
+  if (small_others >= peak.bytes / 4)
+    parts.push_back(fmt::format("many smaller results ({})", format_bytes(small_others)));
   std::string remedy = "Use smaller sizes or float16.";
   if (peak.weights > peak.bytes / 2)
     remedy = "Use float16 or 4-bit weights (MatMulNBits), or a larger card.";
   const std::optional<int64_t> batch =
       largest_batch(evidence, peak, kUsableShare * card.memory_bytes());
-  if (batch > 0) remedy = fmt::format("The largest batch that fits is about {}.", *batch);
+  if (batch > 0) remedy = fmt::format("The largest batch that fits in memory is about {}.", *batch);
   if (batch == 0) remedy = "Not even a batch of 1 fits. " + remedy;
   if (holds_attention_scores(evidence, nodes))
     remedy += " Fused attention would never store the scores.";

@@ -136,7 +136,8 @@ const Rule kLoopSync{
              "The host cannot launch the next trip until the GPU has finished this one, so the "
              "two never work at once. No Memcpy node shows it.",
          .remedy = "Work on the whole batch in place of looping over it, or unroll a short loop.",
-         .passes = {&passes::kBatchLoops, &passes::kSequences, &passes::kBranches}},
+         .passes = {&passes::kBatchLoops, &passes::kSequences, &passes::kBranches,
+                    &passes::kRepeatLoops, &passes::kUnroll}},
     .needs = Needs::Copies,
     .check = check_loop_sync};
 

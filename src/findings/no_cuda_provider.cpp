@@ -43,7 +43,10 @@ const Rule kNoCudaProvider{
          .remedy =
              "Install only onnxruntime-gpu, ask for the provider, and check that you got it.\n"
              "    session = ort.InferenceSession(path, providers=[\"CUDAExecutionProvider\"])\n"
-             "    assert \"CUDAExecutionProvider\" in session.get_providers()"},
+             "    assert \"CUDAExecutionProvider\" in session.get_providers()",
+         .cues = {"failed to create cudaexecutionprovider", "onnxruntime_providers_cuda",
+                  "is not in available provider names", "cuda driver version is insufficient",
+                  "loadlibrary failed with error 126", "no cuda-capable device"}},
     .needs = Needs::Nothing,
     .check = check_no_cuda_provider};
 

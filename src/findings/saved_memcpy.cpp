@@ -33,6 +33,7 @@ const Rule kSavedMemcpy{
                          "no longer needs them, and they hold the nodes between them on the CPU.",
               .remedy = "Go back to the original model, or save the optimized one from a CPU "
                         "session at the basic level.",
+              .passes = {&passes::kNoOps},
               .cues = {"failed to find kernel for memcpy",
                        "could not find an implementation for memcpytohost",
                        "could not find an implementation for memcpyfromhost"}},

@@ -80,6 +80,7 @@ const Rule kSliceAssignment{
                          "That tensor can be many times the size of the data, and with open sizes "
                          "it is built on every run.",
               .remedy = "Join the new and the kept parts with a concatenation.",
+              .passes = {&passes::kSliceAssignment},
               .cues = {"only guarantees to be correct if indices are not duplicated"}},
     .needs = Needs::Edges,
     .check = check_slice_assignment};

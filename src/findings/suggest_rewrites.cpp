@@ -4,6 +4,7 @@
 
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/inputs/input_sizes.hpp"
 #include "rules.hpp"
 
 namespace ortdiag::findings {
@@ -56,6 +57,7 @@ bool helps(const Pass& pass, const Finding& finding, const DryRun& run) {
   // Only the contrib form is faster, and the nodes of an expanded GroupNormalization are not the
   // model's.
   if (finding.code == kDecomposedGroupNorm.about.code) return run.has_contrib_norm;
+  if (&pass == &passes::kFreezeWeights) return true;
   const auto is_changed = [&](const std::string& node) {
     return nodes->second.contains(node) || nodes->second.contains(placement::name_in_model(node));
   };
@@ -74,8 +76,8 @@ void suggest(Finding& finding, const DryRun& run, const placement::Release& rele
     finding.passes.emplace_back(pass->name);
     if (pass == &passes::kGroupNorm && run.has_contrib_norm) command += " --groupnorm contrib";
     if (!pass->is_opt_in()) continue;
-    command += fmt::format(" {}", pass->opt_in.flag);
-    changes_results = true;
+    if (!command.ends_with(pass->opt_in.flag)) command += fmt::format(" {}", pass->opt_in.flag);
+    changes_results = changes_results || pass->changes_results();
   }
   if (finding.passes.empty()) return;
 
@@ -109,6 +111,8 @@ void suggest_rewrites(std::vector<Finding>& findings, const graph::Model& model,
   try {
     const graph::Model inlined = model.with_functions_inlined();
     options.assumed = graph::infer_shapes(inlined.graph()).assumed;
+    if (std::ranges::count(options.passes, passes::Goal::Fuse, &Pass::goal) > 0)
+      options.assumed.equal_to = inputs::sizes_implied_by_names(inlined.graph());
     runs.push_back(run_dry(inlined.graph(), options));
     options.for_cuda_graph = true;
     if (runs[0].left_some_for_time) runs.push_back(run_dry(inlined.graph(), options));

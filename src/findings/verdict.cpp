@@ -122,8 +122,10 @@ std::string time_verdict(const Evidence& evidence, const Findings& findings) {
   if (is_incomplete(evidence))
     return " Where the time goes depends on sizes that only a run can tell.";
   std::vector<std::string> parts;
-  for (const auto& [cost, what] : time_sinks(evidence, findings))
-    parts.push_back(fmt::format("{} ({})", what, format_share(cost, users_time(evidence))));
+  for (const auto& [cost, what] : time_sinks(evidence, findings)) {
+    if (cost > 0)
+      parts.push_back(fmt::format("{} ({})", what, format_share(cost, users_time(evidence))));
+  }
   if (parts.empty()) return "";
   const bool has_priced_placement =
       !evidence.seen.is_cpu_session() &&

@@ -76,6 +76,7 @@ const Rule kWeightsAsInputs{
                   "it: BatchNormalization "
                   "stays apart from its convolution, and a Transpose of weights runs every time.",
               .remedy = "Take them out of the inputs, unless you do replace them.",
+              .passes = {&passes::kFreezeWeights},
               .cues = {"appears in graph inputs", "will not be treated as constant"}},
     .needs = Needs::Edges,
     .check = check_weights_as_inputs};

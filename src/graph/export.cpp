@@ -90,6 +90,12 @@ class Exporter {
       if (const Value* value = graph_.value(input.name()); value && value->is_overridable)
         note_use(input.name(), {});
     }
+    // An initializer that may no longer be replaced leaves the inputs.
+    google::protobuf::erase_if(*main.mutable_input(), [&](const onnx::ValueInfoProto& input) {
+      const Value* value = graph_.value(input.name());
+      const bool is_frozen = !value || (value->is_initializer && !value->is_overridable);
+      return is_frozen && !lists_initializers();
+    });
     write_nodes(main, 0, graph_.nodes().size(), {}, graph_.outputs);
     write_constants(main);
     write_value_info(main);

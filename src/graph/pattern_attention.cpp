@@ -44,6 +44,9 @@ std::optional<AttentionCore> match_attention_core(const Graph& graph, const Shap
   if (!softmax.op.is("Softmax") && softmax.op.type != "BiasSoftmax") return std::nullopt;
   const std::optional<Exprs>& shape = shapes.of(softmax.input(0)).shape;
   if (shape && shape->size() < 3) return std::nullopt;
+  // Keys lie along one of the last two axes.
+  const int64_t axis = softmax.op.integer("axis", -1);
+  if (shape && (axis < 0 ? -axis : std::ssize(*shape) - axis) > 2) return std::nullopt;
   AttentionCore core;
   int budget = 100;
   if (!trace_to_product(graph, softmax.input(0), core.between, budget)) return std::nullopt;

@@ -41,7 +41,32 @@ struct Walk {
     return inner && std::ranges::count(inner->inputs, x) == 2;
   }
 
+  // x * sqrt(2 / pi) * (1 + 0.044715 * x * x), as Hugging Face's gelu_fast has it.
+  std::string factored_argument(const std::string& tensor) {
+    const Node* product = take(tensor, "Mul");
+    for (size_t side = 0; product && side < 2; ++side) {
+      Walk attempt = *this;
+      const std::string x = attempt.unscaled(product->input(side), std::sqrt(2 / std::numbers::pi));
+      const Node* sum = x.empty() ? nullptr : attempt.take(product->input(1 - side), "Add");
+      if (!sum) continue;
+      const size_t one = m.number(sum->input(0)) == 1.0 ? 0 : 1;
+      const Node* square =
+          m.number(sum->input(one)) == 1.0 ? attempt.take(sum->input(1 - one), "Mul") : nullptr;
+      if (!square || std::ranges::count(square->inputs, x) != 1 ||
+          attempt.unscaled(Matcher::other_input(*square, x), 0.044715) != x)
+        continue;
+      nodes = attempt.nodes;
+      return x;
+    }
+    return "";
+  }
+
   std::string tanh_argument(const std::string& tensor) {
+    Walk factored = *this;
+    if (std::string x = factored.factored_argument(tensor); !x.empty()) {
+      nodes = factored.nodes;
+      return x;
+    }
     const Node* sum = take(unscaled(tensor, std::sqrt(2 / std::numbers::pi)), "Add");
     for (size_t side = 0; sum && side < 2; ++side) {
       Walk attempt = *this;

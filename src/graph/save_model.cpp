@@ -2,39 +2,24 @@
 #include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "ortdiag/core/atomic_file.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/graph/export.hpp"
 #include "proto.hpp"
 #include "walk.hpp"
+#include "weight_stream.hpp"
 
 namespace ortdiag::graph {
 namespace {
 
 namespace fs = std::filesystem;
 
-size_t data_bytes(const onnx::TensorProto& tensor) {
-  return storage_bytes(dtype_from_onnx(tensor.data_type()),
-                       element_count(Dims(tensor.dims().data(), tensor.dims_size())));
-}
-
-// Hands over a tensor's raw data in pieces, from wherever it is.
-void stream_data(const onnx::TensorProto& tensor, const fs::path& folder,
-                 const std::function<void(std::string_view)>& take) {
-  const std::optional<ExternalData> external = find_external_data(tensor);
-  if (!external) return take(tensor.raw_data());
-  std::ifstream file(folder / external->location, std::ios::binary);
-  file.seekg(static_cast<std::streamoff>(external->offset));
-  std::string piece;
-  for (size_t left = data_bytes(tensor); left > 0; left -= piece.size()) {
-    piece.resize(std::min<size_t>(left, size_t{4} << 20U));
-    if (!file.read(piece.data(), std::ssize(piece)))
-      throw InputError((folder / external->location).string() +
-                       " changed while it was read; try again");
-    take(piece);
-  }
+void copy_data(const onnx::TensorProto& tensor, const fs::path& folder,
+               const std::function<void(std::string_view)>& take) {
+  if (stream_data(tensor, folder, take)) return;
+  throw InputError((folder / find_external_data(tensor)->location).string() +
+                   " changed while it was read; try again");
 }
 
 bool is_streamed(const onnx::TensorProto& tensor) {
@@ -79,7 +64,7 @@ void write_one_file(AtomicFile& file, onnx::ModelProto& light,
   file.append(graph);
   for (size_t i = 0; i < weights.size(); ++i) {
     file.append(heads[i]);
-    stream_data(*weights[i], folder, [&](std::string_view piece) { file.append(piece); });
+    copy_data(*weights[i], folder, [&](std::string_view piece) { file.append(piece); });
   }
 }
 
@@ -106,8 +91,8 @@ void save_model(const Model& model, const fs::path& path, bool with_data_file) {
   for_each_tensor(light, [&](onnx::TensorProto& tensor, const onnx::NodeProto* /*holder*/) {
     if (!find_external_data(tensor)) return;
     onnx::TensorProto whole = without_data(tensor);
-    stream_data(tensor, model.folder(),
-                [&](std::string_view piece) { whole.mutable_raw_data()->append(piece); });
+    copy_data(tensor, model.folder(),
+              [&](std::string_view piece) { whole.mutable_raw_data()->append(piece); });
     tensor = std::move(whole);
   });
 
@@ -123,7 +108,7 @@ void save_model(const Model& model, const fs::path& path, bool with_data_file) {
   for (const onnx::TensorProto* weight : weights) {
     const size_t gap = (kPage - offset % kPage) % kPage;
     data.append(std::string(gap, '\0'));
-    stream_data(*weight, model.folder(), [&](std::string_view piece) { data.append(piece); });
+    copy_data(*weight, model.folder(), [&](std::string_view piece) { data.append(piece); });
     refer_to(*light.mutable_graph()->add_initializer() = without_data(*weight),
              {data_file_for(path).filename(), offset + gap}, data_bytes(*weight));
     offset += gap + data_bytes(*weight);

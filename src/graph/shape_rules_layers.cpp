@@ -34,7 +34,8 @@ Expr window_count(const Inference& n, const Expr& length, const Expr& kernel, si
   Expr count = op.integer("ceil_mode") == 0
                    ? floor_div(room, stride) + 1
                    : min(ceil_div(room, stride) + 1, ceil_div(length + pads[axis], stride));
-  const bool is_exact = room.least() >= 0 || stride == 1;
+  const bool is_exact =
+      room.least() >= 0 || stride == 1 || (!is_pooling && n.facts.assumed().windows_fit);
   if (!is_pooling && is_exact) n.require_positive(count);
   if (is_exact) return count;
   if (room.constant()) return is_pooling ? Expr::unknown() : count;

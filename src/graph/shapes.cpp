@@ -81,6 +81,14 @@ class Inferrer {
     return mix_hash(std::hash<std::string>()(tensor), axis);
   }
 
+  Expr size_of(const SumOfAxes& sum) {
+    Expr size = sum.added;
+    for (const InputAxis& axis : sum.axes)
+      size =
+          size + facts_.input_size(axis, label_of(graph_, axis), graph_.value(axis.input)->dtype);
+    return size;
+  }
+
   void add_input(const std::string& name, const Value& value) {
     Inferred& input = shapes_.tensors[name] = {value.kind, value.dtype, value.is_optional};
     if (!value.shape || value.kind != ValueKind::Tensor) return;
@@ -92,7 +100,11 @@ class Inferrer {
         continue;
       }
       std::string label = dim.symbol.empty() ? fmt::format("{}[{}]", name, axis) : dim.symbol;
-      shape.push_back(facts_.input_size({name, axis}, std::move(label), value.dtype));
+      const auto& equal_to = facts_.assumed().equal_to;
+      const auto sum = equal_to.find({name, axis});
+      shape.push_back(sum == equal_to.end()
+                          ? facts_.input_size({name, axis}, std::move(label), value.dtype)
+                          : size_of(sum->second));
     }
   }
 

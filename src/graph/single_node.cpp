@@ -1,6 +1,6 @@
 #include "ortdiag/graph/single_node.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <onnx/defs/parser.h>
 
 #include "proto.hpp"
@@ -62,10 +62,35 @@ std::string group_norm(const TypedOperation& op) {
                                  : "activated = Identity(shifted)"));
 }
 
+// Of a 2-D convolution.
+std::string channels_last_conv(const TypedOperation& op) {
+  return fmt::format(
+      R"({{
+    x = Transpose<perm = [0, 3, 1, 2]>(i0)
+    w = Transpose<perm = [0, 3, 1, 2]>(i1)
+    wide_x = Cast<to = 1>(x)
+    wide_w = Cast<to = 1>(w)
+    {bias}
+    y = Conv<group = {group}, strides = [{strides}], dilations = [{dilations}], {padding}>(wide_x, wide_w{bias_input})
+    turned = Transpose<perm = [0, 2, 3, 1]>(y)
+    o0 = CastLike(turned, i0)
+  }})",
+      fmt::arg("bias", op.has_input(2) ? "b = Cast<to = 1>(i2)" : ""),
+      fmt::arg("bias_input", op.has_input(2) ? ", b" : ""),
+      fmt::arg("group", op.integer("group", 1)),
+      fmt::arg("strides", fmt::join(op.integers("strides", {1, 1}), ", ")),
+      fmt::arg("dilations", fmt::join(op.integers("dilations", {1, 1}), ", ")),
+      fmt::arg("padding",
+               op.text("auto_pad", "NOTSET") == "NOTSET"
+                   ? fmt::format("pads = [{}]", fmt::join(op.integers("pads", {0, 0, 0, 0}), ", "))
+                   : fmt::format("auto_pad = {:?}", op.text("auto_pad", ""))));
+}
+
 std::optional<std::string> standard_definition(const TypedOperation& op) {
   if (op.domain != kMicrosoftDomain) return std::nullopt;
   if (op.type == "BiasSoftmax") return bias_softmax(op);
   if (op.type == "GroupNorm") return group_norm(op);
+  if (op.type == "NhwcConv") return channels_last_conv(op);
   return std::nullopt;
 }
 

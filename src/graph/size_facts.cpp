@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ranges>
 #include "shape_rules.hpp"
 
 namespace ortdiag::graph {
@@ -12,7 +13,10 @@ Expr SizeFacts::input_size(const InputAxis& axis, std::string name, DType dtype)
   const auto limit = assumed_.at_most.find(axis);
   const double most =
       limit == assumed_.at_most.end() ? Expr::kLongestAxis : static_cast<double>(limit->second);
-  Expr size = Expr::symbol(axis.symbol(), std::move(name), is_positive ? 1 : 0, most);
+  const auto proven = least_.find(axis.symbol());
+  const double least =
+      proven == least_.end() ? static_cast<double>(is_positive) : std::min(proven->second, most);
+  Expr size = Expr::symbol(axis.symbol(), std::move(name), least, most);
   if (axis.axis > 0 && is_floating(dtype)) cache_lengths_.insert(size.hash());
   return size;
 }
@@ -34,6 +38,22 @@ void SizeFacts::require_positive(const Expr& size) {
   for (const uint64_t symbol : size.symbols()) {
     if (size.with(symbol, 0).most() < 1) positive_.insert(symbol);
   }
+  // A window that must fit makes its axis longer still. Exporters divide such sizes less a margin,
+  // which is then not negative.
+  const std::set<uint64_t> symbols = size.symbols();
+  if (symbols.size() != 1) return;
+  const auto is_too_short = [&](int64_t length) {
+    const auto up_to_length = [&](uint64_t id, const Expr& /*symbol*/) {
+      return Expr::symbol(id, "", 0, static_cast<double>(length));
+    };
+    return size.substitute(up_to_length).most() < 1;
+  };
+  if (!is_too_short(1)) return;
+  const auto lengths = std::views::iota(int64_t{2}, kUsualLongestAxis);
+  double& least = least_[*symbols.begin()];
+  least =
+      std::max(least, static_cast<double>(2 + (std::ranges::partition_point(lengths, is_too_short) -
+                                               lengths.begin())));
 }
 
 void SizeFacts::review(const Inference& node) {

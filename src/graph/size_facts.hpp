@@ -24,7 +24,7 @@ class SizeFacts {
   void review(const Inference& node);
 
   const SizeAssumptions& assumed() const { return assumed_; }
-  size_t proven_count() const { return positive_.size(); }
+  size_t proven_count() const { return positive_.size() + least_.size(); }
 
  private:
   void allow_empty(const Expr& size);
@@ -32,6 +32,7 @@ class SizeFacts {
   void review_large_constants(const Inference& n);
 
   SizeAssumptions assumed_;
+  std::map<uint64_t, double> least_;  // By symbol, where more than 1 is proven.
   std::set<uint64_t> positive_;       // The symbols that the model forces to be.
   std::set<uint64_t> cache_lengths_;  // The hashes of the sizes that might be a cache's.
 };

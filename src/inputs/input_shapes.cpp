@@ -166,6 +166,25 @@ class Resolver {
     }
   }
 
+  std::map<graph::InputAxis, graph::SumOfAxes> relations() const {
+    std::map<std::string, graph::InputAxis> first_of_name;
+    for (const graph::InputAxis& open : graph::open_axes(graph_))
+      first_of_name.try_emplace(graph::label_of(graph_, open), open);
+    std::map<graph::InputAxis, graph::SumOfAxes> related;
+    for (const graph::InputAxis& open : graph::open_axes(graph_)) {
+      const std::string name = graph::label_of(graph_, open);
+      const auto [past, present] = parts_of_total(name);
+      if (past && first_of_name.contains(past->label) &&
+          (!present || first_of_name.contains(present->label))) {
+        related[open] = {{first_of_name.at(past->label)}, present ? 0 : 1};
+        if (present) related[open].axes.push_back(first_of_name.at(present->label));
+      } else if (first_of_name.at(name) != open) {
+        related[open] = {{first_of_name.at(name)}};
+      }
+    }
+    return related;
+  }
+
   InputShapes finish() && {
     lengths_.merge(implied_);
     for (const std::string& input : graph_.inputs) {
@@ -208,21 +227,26 @@ class Resolver {
     return std::nullopt;
   }
 
-  // A decoder's mask covers the cached tokens and the new ones, whether its exporter calls that
-  // "total_length", "past + sequence" or "past + 1".
   std::optional<int64_t> past_plus_present(const std::string& name) {
+    const auto [past, present] = parts_of_total(name);
+    if (!past) return std::nullopt;
+    return length_of(past->label) + (present ? length_of(present->label) : 1);
+  }
+
+  // A decoder's mask covers the cached tokens and the new ones, whether its exporter calls that
+  // "total_length", "past + sequence" or "past + 1". The first is null for any other axis.
+  std::pair<const OpenDim*, const OpenDim*> parts_of_total(const std::string& name) const {
     const auto is_sum = [](const std::string& text) { return mentions(text, {"total", "+"}); };
-    if (!is_sum(find_open(name)->hint)) return std::nullopt;
     const OpenDim* past = nullptr;
     const OpenDim* present = nullptr;
+    if (!is_sum(find_open(name)->hint)) return {};
     for (const OpenDim& dim : open_) {
       if (is_sum(dim.hint) || dim.is_batch()) continue;
       const OpenDim*& slot =
           mentions(dim.hint, {"past", "cache"}) || dim.shape->size() == 4 ? past : present;
       if (!slot) slot = &dim;
     }
-    if (!past) return std::nullopt;
-    return length_of(past->label) + (present ? length_of(present->label) : 1);
+    return {past, present};
   }
 
   const graph::Graph& graph_;
@@ -246,6 +270,10 @@ const graph::Value& find_input(const graph::Graph& graph, const std::string& nam
   throw InputError(fmt::format(
       "the model has no input '{}'; {}", name,
       graph.inputs.empty() ? "it takes none" : "choose from " + listed(graph.inputs, 12)));
+}
+
+std::map<graph::InputAxis, graph::SumOfAxes> sizes_implied_by_names(const graph::Graph& graph) {
+  return Resolver(graph, 0, {}).relations();
 }
 
 bool has_open_dim(const graph::Graph& graph, const std::string& name) {

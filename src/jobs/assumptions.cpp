@@ -1,10 +1,11 @@
 #include "assumptions.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/inputs/input_sizes.hpp"
 
 namespace ortdiag::jobs {
 namespace {
@@ -44,9 +45,24 @@ Bundle bundle_limits(const graph::Graph& graph, const SizeAssumptions& usual) {
           listed(parts) + ", so that sizes are exact in float32 and int32."};
 }
 
+Bundle bundle_equalities(const graph::Graph& graph) {
+  Bundle bundle{
+      {.equal_to = inputs::sizes_implied_by_names(graph)}, true, "Axes of one name are equal"};
+  std::set<std::string> sums;
+  for (const auto& [axis, sum] : bundle.sizes.equal_to) {
+    if (sum.axes.size() == 1 && sum.added == 0) continue;
+    const std::string rest =
+        sum.axes.size() > 1 ? graph::label_of(graph, sum.axes[1]) : std::to_string(sum.added);
+    sums.insert(fmt::format(", and {} is {} + {}", graph::label_of(graph, axis),
+                            graph::label_of(graph, sum.axes[0]), rest));
+  }
+  bundle.statement += fmt::format("{}.", fmt::join(sums, ""));
+  return bundle;
+}
+
 // Those that are most worth dropping come first.
 std::vector<Bundle> possible_bundles(const graph::Graph& graph, const SizeAssumptions& proven,
-                                     const verify::Trials& trials) {
+                                     const verify::Trials& trials, bool fuses) {
   const SizeAssumptions usual = graph::infer_shapes(graph).assumed;
   std::set<InputAxis> failing;
   std::set<InputAxis> running_empty;
@@ -64,6 +80,16 @@ std::vector<Bundle> possible_bundles(const graph::Graph& graph, const SizeAssump
       {{failing},
        false,
        subject_of(graph, failing) + " not 0. In a trial at 0, the original failed too."}};
+  if (trials.runs.empty()) {
+    std::set<InputAxis> untried = usual.not_empty;
+    std::erase_if(untried, [&](const InputAxis& axis) { return proven.not_empty.contains(axis); });
+    bundles = {{{untried}, true, subject_of(graph, untried) + " not 0."}};
+  }
+  const auto convolves = [](const graph::Node& node) { return node.op.is("Conv"); };
+  if (fuses && std::ranges::any_of(graph.nodes(), convolves))
+    bundles.push_back(
+        {{.windows_fit = true}, true, "No convolution's input is shorter than its kernel."});
+  if (fuses) bundles.push_back(bundle_equalities(graph));
   std::erase_if(bundles, [](const Bundle& bundle) { return bundle.sizes == SizeAssumptions(); });
   return bundles;
 }
@@ -71,6 +97,8 @@ std::vector<Bundle> possible_bundles(const graph::Graph& graph, const SizeAssump
 SizeAssumptions joined(SizeAssumptions sizes, const std::vector<Bundle>& bundles) {
   for (const Bundle& bundle : bundles) {
     sizes.not_empty.insert(bundle.sizes.not_empty.begin(), bundle.sizes.not_empty.end());
+    sizes.windows_fit = sizes.windows_fit || bundle.sizes.windows_fit;
+    sizes.equal_to.insert(bundle.sizes.equal_to.begin(), bundle.sizes.equal_to.end());
     sizes.at_most.insert(bundle.sizes.at_most.begin(), bundle.sizes.at_most.end());
   }
   return sizes;
@@ -78,13 +106,23 @@ SizeAssumptions joined(SizeAssumptions sizes, const std::vector<Bundle>& bundles
 
 // Lower is better.
 auto rank_of(const passes::Result& result, bool counts_shape_arithmetic) {
+  // A fusion takes in more where more is known of the sizes.
+  const auto is_fusion = [](const passes::Applied& applied) {
+    return applied.change.pass->goal == passes::Goal::Fuse;
+  };
+  const bool counts_nodes = std::ranges::any_of(result.applied, is_fusion);
   return std::tuple(result.placed.copies.size(), result.costly_cpu_nodes,
                     std::ranges::count_if(result.graph.nodes(), &graph::Node::has_subgraphs),
                     -std::ranges::count_if(result.applied, &passes::Applied::is_asked_for),
+                    counts_nodes ? result.graph.nodes().size() : 0,
                     counts_shape_arithmetic ? result.placed.cpu_nodes.size() : 0);
 }
 
 }  // namespace
+
+bool fuses(const passes::Options& options) {
+  return std::ranges::count(options.passes, passes::Goal::Fuse, &passes::Pass::goal) > 0;
+}
 
 SizeAssumptions proven_sizes(const graph::Graph& graph) {
   const graph::Shapes shapes = graph::infer_shapes_assuming(graph, {});
@@ -106,7 +144,7 @@ Assumed rewrite_assuming_least(const graph::Graph& graph, passes::Options option
     return assumed;
   };
   Assumed strict = rewrite_with({});
-  std::vector<Bundle> kept = possible_bundles(graph, proven, trials);
+  std::vector<Bundle> kept = possible_bundles(graph, proven, trials, fuses(options));
   if (kept.empty()) return strict;
   Assumed best = rewrite_with(kept);
   if (rank_of(strict.result, true) <= rank_of(best.result, true)) return strict;

@@ -20,4 +20,7 @@ struct Assumed {
 Assumed rewrite_assuming_least(const graph::Graph& graph, passes::Options options,
                                const verify::Trials& trials);
 
+// Whether any pass fuses. Those can do little with no assumption, so they get some without a trial.
+bool fuses(const passes::Options& options);
+
 }  // namespace ortdiag::jobs

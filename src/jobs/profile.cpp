@@ -26,11 +26,22 @@ report::Report report_on(const engines::Observation& seen) {
   return report;
 }
 
+// The report is about a sweep's last size, but a size that cannot run must not pass for a fast one.
+void add_failures(const engines::Observation& seen, const std::string& size,
+                  std::vector<findings::Finding>& failures) {
+  for (findings::Finding& finding : report_on(seen).findings) {
+    if (!findings::stops_a_run(finding)) continue;
+    finding.message = fmt::format("At {}: {}", size, finding.message);
+    failures.push_back(std::move(finding));
+  }
+}
+
 report::Report report_on(engines::Session& session, const ProfileOptions& options) {
   inputs::InputRequest request = options.inputs;
   if (options.swept_lengths.empty()) return report_on(session.observe(request, options.self_check));
   engines::Observation seen;
   report::Sweep sweep{options.swept_dim, {}};
+  std::vector<findings::Finding> failures;
   for (const int64_t& length : options.swept_lengths) {
     const bool is_last = &length == &options.swept_lengths.back();
     request.dims[options.swept_dim] = length;
@@ -43,9 +54,11 @@ report::Report report_on(engines::Session& session, const ProfileOptions& option
     if (seen.timing) latency.measured = seen.timing->latency.median;
     if (seen.estimated) latency.estimated = seen.estimated->total;
     sweep.points.push_back({length, latency});
+    if (!is_last) add_failures(seen, fmt::format("{}={}", options.swept_dim, length), failures);
   }
   report::Report report = report_on(seen);
   report.sweep = std::move(sweep);
+  report.findings.insert(report.findings.begin(), failures.begin(), failures.end());
   return report;
 }
 

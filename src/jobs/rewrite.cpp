@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include <cmath>
 #include "assumptions.hpp"
 #include "leftovers.hpp"
 #include "ortdiag/graph/export.hpp"
@@ -59,6 +60,7 @@ class Rewriter {
                   .group_norm = options.group_norm,
                   .services = make_services(workload_),
                   .assumed = proven_,
+                  .may_assume = options.may_assume,
                   .for_cuda_graph = options.for_cuda_graph} {}
 
   Rewritten run() {
@@ -67,6 +69,8 @@ class Rewriter {
       engines::load_library(options_.session);
     if (options_.verify) {
       rewrite_and_verify();
+    } else if (fuses(settings_)) {
+      rewrite_assuming({});
     } else {
       rewrite_once();
     }
@@ -85,6 +89,37 @@ class Rewriter {
   void rewrite_once() {
     progress_("rewriting");
     result_ = passes::rewrite(start_, settings_);
+    add_assumptions_on_values();
+  }
+
+  void add_assumptions_on_values() {
+    for (const passes::Applied& applied : result_.applied) {
+      const bool is_new = std::ranges::count(report_.assumptions, applied.assumption) == 0;
+      if (is_new && !applied.assumption.empty())
+        report_.assumptions.emplace_back(applied.assumption);
+    }
+  }
+
+  static bool is_narrowed(const passes::Result& result) {
+    return std::ranges::any_of(result.applied, [](const passes::Applied& applied) {
+      return applied.change.pass->goal == passes::Goal::Narrow;
+    });
+  }
+
+  // A search for a change at fault asks about the same graph again and again.
+  std::vector<double> run_for_maxima(const verify::Verifier& verifier, const graph::Graph& graph) {
+    if (graph.outputs == measured_outputs_) return maxima_;
+    progress_("measuring the tensors' ranges");
+    const graph::Model model =
+        graph::with_outputs(graph::export_model(inlined_, graph), graph.outputs);
+    measured_outputs_ = graph.outputs;
+    try {
+      maxima_ = verifier.largest_outputs(
+          {.model = model, .assumed = stated_, .assumes_usual_values = true});
+    } catch (const InputError&) {
+      maxima_.clear();  // Verification will say why this graph does not run.
+    }
+    return maxima_;
   }
 
   graph::Model exported(const passes::Result& result) const {
@@ -100,9 +135,13 @@ class Rewriter {
 
   verify::Candidate candidate(const passes::Result& result) const {
     double tolerance = 0;
-    for (const passes::Applied& applied : result.applied)
+    bool assumes_values = false;
+    for (const passes::Applied& applied : result.applied) {
       tolerance = std::max(tolerance, applied.change.pass->opt_in.tolerance);
-    return {exported(result), stated_, result.cuda_only_changes() > 0, tolerance};
+      assumes_values = assumes_values || !applied.assumption.empty();
+    }
+    return {exported(result),    stated_,       result.cuda_only_changes() > 0, tolerance,
+            is_narrowed(result), assumes_values};
   }
 
   void rewrite_and_verify() {
@@ -113,12 +152,16 @@ class Rewriter {
       report_.verification = cannot_run(verifier.trials().first_failure);
       return rewrite_once();
     }
+    settings_.services.run_for_maxima = [&](const graph::Graph& graph) {
+      return run_for_maxima(verifier, graph);
+    };
     rewrite_assuming(verifier.trials());
     require_release_to_load(exported(result_), *settings_.release, result_);
     progress_("placing both models");
     const bool is_placed = place_original();
     while ((is_placed && leave_out_harmful_change()) || leave_out_wrong_change(verifier))
       rewrite_assuming(verifier.trials());
+    settings_.services.run_for_maxima = nullptr;
     report_.is_placed_by_onnxruntime = after_.has_value();
     if (!after_ && !report_.has_failed()) warn_if_refused();
     if (!report_.has_failed())
@@ -153,13 +196,19 @@ class Rewriter {
     if (!options_.may_assume) return rewrite_once();
     progress_("rewriting");
     settings_.assumed = proven_;
-    Assumed assumed = rewrite_assuming_least(start_, settings_, trials);
+    // Narrowing gains nothing by an assumption, and takes runs of the model.
+    passes::Options search = settings_;
+    std::erase_if(search.passes,
+                  [](const passes::Pass* pass) { return pass->goal == passes::Goal::Narrow; });
+    Assumed assumed = rewrite_assuming_least(start_, search, trials);
     // What was proven needs no exemption from a trial. If the proof is wrong, the trial shows it.
     stated_ = assumed.sizes;
     for (const graph::InputAxis& axis : proven_.not_empty) stated_.not_empty.erase(axis);
     settings_.assumed = std::move(assumed.sizes);
     report_.assumptions = std::move(assumed.statements);
+    if (search.passes != settings_.passes) return rewrite_once();
     result_ = std::move(assumed.result);
+    add_assumptions_on_values();
   }
 
   // The first change after which the model is bad. Empty if it is so before any.
@@ -196,7 +245,8 @@ class Rewriter {
     const bool has_fewer =
         after.copies < before.copies || after.costly_cpu_nodes < before.costly_cpu_nodes;
     // More shape arithmetic is a fair price for fewer copies, or for a form that was asked for.
-    const bool is_asked_for = options_.group_norm != passes::GroupNormForm::Portable;
+    const bool is_asked_for = options_.group_norm != passes::GroupNormForm::Portable ||
+                              std::ranges::any_of(result_.applied, &passes::Applied::is_asked_for);
     if (after.copies > before.copies || after.costly_cpu_nodes > before.costly_cpu_nodes ||
         (after.cpu_nodes > before.cpu_nodes && !has_fewer && !is_asked_for))
       return "after ONNX Runtime's optimizers, it would add a copy or a CPU node";
@@ -232,7 +282,7 @@ class Rewriter {
     // The tolerance for passes that change results must not hide a fault in the others.
     passes::Options exact = settings_;
     std::erase_if(exact.passes, [&](const passes::Pass* pass) {
-      return pass->is_opt_in() && result_.changes_by(*pass) > 0;
+      return pass->changes_results() && result_.changes_by(*pass) > 0;
     });
     if (exact.passes != settings_.passes) {
       if (leave_out_mismatch(verifier, passes::rewrite(start_, exact), exact)) return true;
@@ -241,12 +291,29 @@ class Rewriter {
     return leave_out_mismatch(verifier, result_, settings_);
   }
 
+  // Keeping a few nodes wide mends an overflow or a cancellation, but not the rounding of them all.
+  bool is_beyond_mending(const verify::Candidate& checked) const {
+    const double error = report_.verification.largest_difference.value_or(0);
+    const bool is_only_too_strict =
+        error > options_.tolerance.share.value_or(INFINITY) && error <= checked.least_tolerance;
+    const auto has_many_faults = [](const auto& entry) {
+      return entry.first->goal == passes::Goal::Narrow && entry.second == kMostFaultsOfAPass;
+    };
+    return is_only_too_strict || std::ranges::any_of(faults_, has_many_faults);
+  }
+
   bool leave_out_mismatch(verify::Verifier& verifier, const passes::Result& result,
                           const passes::Options& settings) {
     progress_("running the rewritten model");
     report::Verification& verification = report_.verification;
-    verification = verifier.check(candidate(result));
+    const verify::Candidate checked = candidate(result);
+    verification = verifier.check(checked);
+    verification.changes_results = checked.least_tolerance > 0;
     if (verification.status != Status::Mismatch) return false;
+    if (checked.must_round && is_beyond_mending(checked)) {
+      verification.problem += "; if that much is acceptable, raise --output-tolerance";
+      return false;
+    }
     if (!verifier.repeats_failed_run() && verifier.drop_failed_run()) return true;
     const auto culprit = blame(result, settings, [&](const passes::Result& part) {
       return verifier.passes_failed_run(candidate(part));
@@ -295,6 +362,8 @@ class Rewriter {
   passes::Options settings_;
   graph::SizeAssumptions stated_;
   std::map<const passes::Pass*, int> faults_;
+  std::vector<std::string> measured_outputs_;
+  std::vector<double> maxima_;
   passes::Result result_;
   std::optional<Standing> after_;
   report::RewriteReport report_;

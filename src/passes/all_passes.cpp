@@ -7,10 +7,15 @@ namespace ortdiag::passes {
 std::span<const Pass* const> all_passes() {
   // GroupNorm comes before the passes that would take its Reshapes apart.
   static constexpr std::array kInOrder{
-      &kDeadNodes,   &kShapes,    &kConstants,  &kDuplicates, &kGroupNorm,     &kNoOps,
-      &kBranches,    &kSequences, &kBatchLoops, &kTransposes, &kConvFolding,   &kLayerNorm,
-      &kGelu,        &kFp32,      &kDequantize, &kOpset,      &kQuantizedBias, &kTypes,
-      &kEquivalents, &kSelect,    &kHostScalars};
+      &kFreezeWeights, &kDeadNodes,     &kShapes,      &kConstants,
+      &kDuplicates,    &kGroupNorm,     &kNoOps,       &kBranches,
+      &kRepeatLoops,   &kSequences,     &kBatchLoops,  &kSliceAssignment,
+      &kTransposes,    &kConvFolding,   &kHardSwish,   &kLayerNorm,
+      &kGelu,          &kFp32,          &kDequantize,  &kUnroll,
+      &kOpset,         &kQuantizedBias, &kRotary,      &kAttention,
+      &kEmbeddings,    &kSkipNorm,      &kRmsNorm,     &kBiasGelu,
+      &kChannelsLast,  &kTypes,         &kEquivalents, &kSelect,
+      &kHostScalars,   &kGroupNormRows, &kFp16};
   return kInOrder;
 }
 

@@ -21,8 +21,11 @@ bool is_made_identity(const Node& node) { return node.op.is("Identity") && !node
 class Rebuilder {
  public:
   Rebuilder(const Graph& old, std::span<const Patch* const> patches)
-      : old_(old), patch_at_(old.nodes().size()) {
-    for (const Patch* patch : patches) patch_at_[patch->anchor] = patch;
+      : old_(old), patch_at_(old.nodes().size()), is_taken_over_(old.nodes().size()) {
+    for (const Patch* patch : patches) {
+      patch_at_[patch->anchor] = patch;
+      for (const NodeId id : patch->taken_over) is_taken_over_[id] = true;
+    }
     nodes_.reserve(old.nodes().size());
     for (NodeId id = 0; id < old.nodes().size(); id = old.end_of(id)) emit(id, {});
     bypass_identities();
@@ -61,6 +64,7 @@ class Rebuilder {
   }
 
   void emit(NodeId id, const Scope& scope) {
+    if (is_taken_over_[id]) return;
     const Patch* patch = patch_at_[id];
     if (!patch) return emit_node(old_.node(id), id, scope);
     constants_.insert(patch->constants.begin(), patch->constants.end());
@@ -136,7 +140,8 @@ class Rebuilder {
   void keep_values(Graph& graph) {
     needed_.insert(old_.inputs.begin(), old_.inputs.end());
     for (const auto& [name, value] : old_.values) {
-      if (value.is_overridable || needed_.contains(name)) graph.values.emplace(name, value);
+      if ((value.is_overridable && !constants_.contains(name)) || needed_.contains(name))
+        graph.values.emplace(name, value);
     }
     for (const auto& [name, constant] : constants_) {
       if (needed_.contains(name)) graph.values[name] = graph::value_holding(constant);
@@ -145,6 +150,7 @@ class Rebuilder {
 
   const Graph& old_;
   std::vector<const Patch*> patch_at_;
+  std::vector<bool> is_taken_over_;
   std::vector<Node> nodes_;
   std::vector<bool> bypassed_;
   std::unordered_map<std::string, std::shared_ptr<const graph::Constant>> constants_;

@@ -1,4 +1,5 @@
-// Conv(Pad(x)) -> Conv<pads>(x), and BatchNormalization(Conv(x)) -> Conv(x) with scaled weights.
+// Conv(Pad(x)) -> Conv<pads>(x), and a scale or shift of each channel after a Conv -> other
+// weights.
 #include <algorithm>
 #include <cmath>
 
@@ -88,15 +89,64 @@ Rewrite fold_batch_norm(const Context& c, const Node& norm) {
   return patch.becomes(std::move(folded));
 }
 
+// A constant's value for each channel of a Conv's result, if it varies along no other axis.
+std::optional<std::vector<double>> by_channel(const Context& c, const std::string& operand,
+                                              const Shape& weights) {
+  const graph::Constant* constant = c.graph.constant(operand);
+  if (!constant || constant->shape().size() > weights.size()) return std::nullopt;
+  Shape shape(weights.size() - constant->shape().size(), 1);
+  shape.insert(shape.end(), constant->shape().begin(), constant->shape().end());
+  const bool fits =
+      constant->count() == 1 || (constant->count() == weights[0] && shape[1] == weights[0]);
+  if (!fits || !constant->read()) return std::nullopt;
+  std::vector<double> values = numbers(constant->read()->view());
+  values.resize(weights[0], values[0]);
+  return values;
+}
+
+Rewrite fold_scale_or_shift(const Context& c, const Node& node) {
+  const Node* conv = c.made_by(node.input(0), "Conv");
+  if (!conv) conv = c.made_by(node.input(1), "Conv");
+  const graph::Constant* weights = conv ? c.graph.constant(conv->input(1)) : nullptr;
+  if (!weights || c.next(conv, node.op.type) != &node || weights->dtype() != DType::Float ||
+      weights->shape().size() < 3 || weights->count() == 0)
+    return NoMatch{};
+  const int64_t channels = weights->shape()[0];
+  const auto values = by_channel(c, Context::other_input(node, conv->output()), weights->shape());
+  const Tensor* old_bias = c.constant(conv->input(2));
+  const bool has_odd_bias =
+      !conv->input(2).empty() && (!old_bias || old_bias->shape != Shape{channels});
+  if (!values || has_odd_bias || (node.op.is("Mul") && !c.only_reader(conv->input(1))))
+    return NoMatch{};
+
+  std::vector<double> bias = old_bias ? numbers(old_bias->view()) : std::vector<double>(channels);
+  std::optional<Tensor> scaled = node.op.is("Mul") ? weights->read_once() : std::nullopt;
+  if (node.op.is("Mul") && !scaled) return NoMatch{};
+  for (int64_t i = 0; i < channels; ++i) {
+    bias[i] = scaled ? bias[i] * (*values)[i] : bias[i] + (*values)[i];
+    if (!std::isfinite(static_cast<float>(bias[i])) ||
+        (scaled && !scale_channel(scaled->view(), i, (*values)[i])))
+      return Declined{"the scaled weights would overflow, or be too small for their type"};
+  }
+  Patch patch = c.patch(node);
+  Node folded = *conv;
+  folded.inputs = {
+      conv->input(0), scaled ? patch.constant(std::move(*scaled)) : conv->input(1),
+      old_bias || node.op.is("Add") ? patch.constant(DType::Float, {channels}, bias) : ""};
+  folded.outputs = node.outputs;
+  return patch.becomes(std::move(folded));
+}
+
 Rewrite fold_into_convolution(const Context& c, const Node& node) {
   if (node.op.is("Conv")) return fold_pad(c, node);
+  if (node.op.is("Mul") || node.op.is("Add")) return fold_scale_or_shift(c, node);
   return node.op.is("BatchNormalization") ? fold_batch_norm(c, node) : NoMatch{};
 }
 
 }  // namespace
 
 const Pass kConvFolding{.name = "conv-folding",
-                        .summary = "Folds Pad and BatchNormalization into Conv.",
+                        .summary = "Folds Pad, BatchNormalization, Mul and Add into Conv.",
                         .propose = each_node<fold_into_convolution>};
 
 }  // namespace ortdiag::passes

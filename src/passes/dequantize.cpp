@@ -160,9 +160,11 @@ bool is_quantized(const graph::Graph& graph) {
 
 }  // namespace
 
-const Pass kDequantize{.name = "dequantize",
-                       .summary = "Replaces integer operators that CUDA lacks with float ones.",
-                       .opt_in = {"--dequantize", 0.5, is_quantized},
-                       .propose = each_node<dequantize>};
+const Pass kDequantize{
+    .name = "dequantize",
+    .summary = "Replaces integer operators that CUDA lacks with float ones.",
+    .opt_in = {"--dequantize", "Compute quantized operators in float. This changes results", 0.5,
+               is_quantized},
+    .propose = each_node<dequantize>};
 
 }  // namespace ortdiag::passes

@@ -23,6 +23,7 @@ class Driver {
       result_.refusals.clear();
       changed = simplify() || remove_a_fallback() || forget_rejections();
     }
+    if (can_rewrite) narrow();
     result_.placed_before = start_.placed;
     result_.placed = state().placed;
     result_.costly_cpu_nodes = state().costly_cpu_nodes;
@@ -47,8 +48,18 @@ class Driver {
 
   bool remove_a_fallback() {
     return std::ranges::any_of(all_passes(), [&](const Pass* pass) {
-      return pass->goal != Goal::Simplify && sweep(*pass);
+      return pass->goal != Goal::Simplify && pass->goal != Goal::Narrow && sweep(*pass);
     });
+  }
+
+  // The Casts between two narrowed nodes then cancel.
+  void narrow() {
+    for (const Pass* pass : all_passes()) {
+      if (pass->goal != Goal::Narrow || !sweep(*pass)) continue;
+      const std::vector<Refusal> refusals = result_.refusals;
+      while (simplify()) continue;
+      result_.refusals = refusals;
+    }
   }
 
   // A patch that was harmful once may be harmless after later changes.
@@ -91,7 +102,8 @@ class Driver {
 
   void record(const Pass& pass, const Patch& patch) {
     const graph::Graph& graph = state().graph;
-    Applied applied{change_of(pass, patch), {}, patch.is_cuda_only, patch.is_asked_for};
+    Applied applied{
+        change_of(pass, patch), {}, patch.is_cuda_only, patch.is_asked_for, patch.assumption};
     applied.nodes.push_back(graph::user_name(applied.change.node));
     for (const NodeId id : patch.absorbed)
       applied.nodes.push_back(graph::user_name(graph.node(id).name));

@@ -26,13 +26,10 @@ bool is_uniform_in_groups(const GroupNorm& norm) {
   return true;
 }
 
+// No other form around that operator is faster than PyTorch's.
 bool is_portable_already(const Context& c, const GroupNorm& norm) {
-  return std::ranges::all_of(norm.nodes, [&](NodeId id) {
-    const Node& node = c.graph.node(id);
-    return node.op.is("Reshape")
-               ? c.graph.constant(node.input(1)) != nullptr
-               : node.op.is("InstanceNormalization") || node.op.is("BatchNormalization");
-  });
+  return std::ranges::any_of(
+      norm.nodes, [&](NodeId id) { return c.graph.node(id).op.is("InstanceNormalization"); });
 }
 
 // Both Reshapes change only axes 1 and 2, so their targets are constant whatever the batch and the
@@ -208,12 +205,13 @@ void note_group_norms(const Outcome& outcome, Notes& notes) {
     notes.emplace_back(fmt::format("{} not in the form that was asked for: {}.",
                                    counted(count, "GroupNorm is", "GroupNorms are"), why));
   }
-  if (outcome.result.changes_by(kGroupNorm) == 0) return;
+  const bool has_portable =
+      outcome.result.changes_by(kGroupNorm) + outcome.result.changes_by(kGroupNormRows) > 0;
+  if (!has_portable) return;
   if (outcome.options.group_norm == GroupNormForm::Portable) {
     notes.emplace_back(
-        "Each GroupNorm is now at most two kernels and loads anywhere, but it still runs on "
-        "cuDNN's InstanceNormalization, so expect little change in speed. --groupnorm contrib "
-        "makes it one fused kernel, for CUDA only.");
+        "GroupNorm is still in standard operators, and loads anywhere. --fuse makes each one fused "
+        "kernel, for CUDA only.");
   } else if (outcome.result.cuda_only_changes() > 0) {
     notes.emplace_back(
         "The model now needs the CUDA provider: com.microsoft.GroupNorm has no CPU kernel.");

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "context.hpp"
+#include "ortdiag/placement/placement.hpp"
 
 namespace ortdiag::passes {
 namespace {
@@ -37,6 +38,8 @@ std::optional<std::string> unchanged_operand(const Context& c, const Node& node)
 
 bool passes_input_on(const Context& c, const Node& node) {
   const std::string& x = node.input(0);
+  // A session adds the copies that it needs by itself.
+  if (placement::is_memcpy(node.op)) return true;
   if (node.op.is("Identity")) return can_bypass(c.graph, node, x);
   if (node.op.is("Cast") || node.op.is("CastLike"))
     return c.dtype(x) != DType::Undefined && c.dtype(x) == c.dtype(node.output());

@@ -4,6 +4,7 @@
 
 #include "context.hpp"
 #include "ortdiag/graph/model.hpp"
+#include "spelled_out.hpp"
 
 namespace ortdiag::passes {
 namespace {
@@ -12,8 +13,8 @@ constexpr int kOldestTarget = 13;
 
 int64_t count_obstacles(const Context& c, const std::vector<Patch>& patches, int opset) {
   return std::ranges::count_if(patches, [&](const Patch& patch) {
-    // What a node gains around it only reshapes, and Gelu's pieces all have kernels.
-    if (patch.steps.size() > 1 && c.graph.node(patch.anchor).op.is("Gelu")) return false;
+    // What a node gains around it only reshapes, and a layer's pieces all have kernels.
+    if (must_be_spelled_out(c.graph.node(patch.anchor).op, opset)) return false;
     const Node& node =
         patch.steps.size() == 1 ? std::get<Node>(patch.steps[0]) : c.graph.node(patch.anchor);
     TypedOperation typed = c.shapes.typed(node);
@@ -56,6 +57,8 @@ std::vector<Stuck> find_stuck(const Context& c) {
 std::vector<Stuck> cured_at(const Context& c, std::vector<Stuck> stuck, int opset) {
   for (Stuck& each : stuck) each.operation.opset = opset;
   std::erase_if(stuck, [&](const Stuck& each) {
+    if (each.node->op.is(Trait::Attention) && must_be_spelled_out(each.node->op, opset))
+      return false;
     return !graph::since_version("", each.operation.type, opset) || !c.cuda_takes(each.operation);
   });
   return stuck;

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "context.hpp"
 #include "ortdiag/graph/signature.hpp"
+#include "spelled_out.hpp"
 
 namespace ortdiag::passes {
 namespace {
@@ -63,7 +63,7 @@ class Converter {
   std::optional<Patch> convert() {
     if (node_.op.is("Upsample") || (node_.op.is("Resize") && crosses(11)))
       return restate_old_resize();
-    if (node_.op.is("Gelu") && lowers_past(20)) return spell_out_gelu();
+    if (must_be_spelled_out(node_.op, edited_.op.opset)) return spell_out(c_, node_);
     if (spans_later_axes()) return restate_old_softmax();
     const std::optional<graph::Signature> from = graph::find_signature(node_.op);
     const std::optional<graph::Signature> to = graph::find_signature(edited_.op);
@@ -138,23 +138,6 @@ class Converter {
         patch_.add("Flatten", {node_.input(0)}, {{"axis", node_.op.integer("axis", 1)}});
     const std::string result = patch_.add(node_.op.type, {rows});
     return patch_.gives(patch_.add("Reshape", {result, patch_.add("Shape", {node_.input(0)})}));
-  }
-
-  // In the spellings that ONNX Runtime fuses again.
-  Patch spell_out_gelu() {
-    const std::string& x = node_.input(0);
-    const auto with = [&](const char* type, const std::string& a, double b) {
-      return patch_.add(type, {a, patch_.scalar(c_.dtype(x), b)});
-    };
-    std::string curve;
-    if (node_.op.text("approximate", "none") == "tanh") {
-      const std::string cubic = patch_.add("Add", {x, with("Mul", with("Pow", x, 3), 0.044715)});
-      curve = patch_.add("Tanh", {with("Mul", cubic, std::sqrt(2 / std::numbers::pi))});
-    } else {
-      curve = patch_.add("Erf", {with("Div", x, std::numbers::sqrt2)});
-    }
-    const std::string half = with("Mul", x, 0.5);
-    return patch_.gives(patch_.add("Mul", {half, with("Add", curve, 1)}));
   }
 
   bool move_argument(const Moved& moved) {

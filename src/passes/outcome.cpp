@@ -25,7 +25,7 @@ std::vector<Refusal> Result::refusals_of(const Pass& pass) const {
 Offers try_opt_in_passes(const graph::Graph& graph, const Options& options) {
   Offers offers;
   for (const Pass* pass : all_passes()) {
-    if (!pass->is_opt_in() || options.passes.contains(pass)) continue;
+    if (!pass->opt_in.could_apply || options.passes.contains(pass)) continue;
     if (!pass->opt_in.could_apply(graph)) continue;
     Options trial = options;
     trial.passes = {pass};
@@ -52,7 +52,7 @@ Notes write_notes(const Outcome& outcome) {
     notes.emplace_back(fmt::format("The opset moved from {} to {}.", before.at(""), after.at("")));
   for (const Pass* pass : all_passes()) {
     if (pass->add_notes) pass->add_notes(outcome, notes);
-    if (!pass->is_opt_in() || outcome.result.changes_by(*pass) == 0) continue;
+    if (!pass->changes_results() || outcome.result.changes_by(*pass) == 0) continue;
     notes.emplace_back(fmt::format(
         "{} changes results by more than rounding. Check the accuracy on your own data, as with "
         "`ortdiag compare --input`.",

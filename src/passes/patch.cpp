@@ -103,6 +103,16 @@ void Patch::bind(const std::string& name, const std::string& tensor) {
                           .outputs = {name}});
 }
 
+void Patch::take_over(const Node& node, const std::string& tensor) {
+  taken_over.push_back(m_.id_of(node));
+  std::vector<std::string>& outputs = std::get<Node>(steps.back()).outputs;
+  std::ranges::replace(outputs, tensor, node.output());
+}
+
+void Patch::omit_outputs(std::initializer_list<size_t> outputs) {
+  for (const size_t index : outputs) std::get<Node>(steps.back()).outputs.at(index).clear();
+}
+
 Patch Patch::gives(const std::vector<std::string>& results) {
   std::map<std::string, std::string> renamed;
   for (size_t i = 0; i < results.size(); ++i) {

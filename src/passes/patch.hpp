@@ -42,6 +42,12 @@ class Patch {
   // Gives an existing name to a tensor.
   void bind(const std::string& name, const std::string& tensor);
 
+  // Makes an output of the node that was added last stand for another node's result, and drops that
+  // node. Whatever still reads that result must come after the anchor.
+  void take_over(const Node& node, const std::string& tensor);
+  // Of the node that was added last.
+  void omit_outputs(std::initializer_list<size_t> outputs);
+
   // Each ends the patch.
   Patch gives(const std::vector<std::string>& results);
   Patch gives(const std::string& result) { return gives(std::vector{result}); }
@@ -52,8 +58,10 @@ class Patch {
   std::vector<std::variant<Node, NodeId>> steps;
   std::vector<std::pair<std::string, std::shared_ptr<const graph::Constant>>> constants;
   std::vector<NodeId> absorbed;  // Other nodes that it makes needless, for the record.
-  bool is_cuda_only = false;     // It adds an operator that has no CPU kernel.
-  bool is_asked_for = false;     // A flag named this form, so it is worth an assumption.
+  std::vector<NodeId> taken_over;
+  std::string_view assumption;  // A sentence on what it takes for granted about the inputs' values.
+  bool is_cuda_only = false;    // It adds an operator that has no CPU kernel.
+  bool is_asked_for = false;    // A flag named this form, so it is worth an assumption.
 
  private:
   const Node& anchor_node() const { return m_.graph.node(anchor); }

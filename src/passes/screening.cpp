@@ -22,6 +22,15 @@ auto placement_rank(const State& state) {
                     state.placed.cpu_nodes.size());
 }
 
+// With no estimate, as in a test of the pass, it counts as faster.
+bool saves_time(const State& tried, const State& best) {
+  const std::optional<Cost>& cost = tried.cost();
+  const std::optional<Cost>& so_far = best.cost();
+  if (!tried.context.options.services.estimate) return true;
+  return cost && so_far && cost->microseconds < so_far->microseconds * (1 - kEstimateNoise) &&
+         !doubles(so_far->peak_bytes, cost->peak_bytes);
+}
+
 class Screener {
  public:
   Screener(const Proposals& proposals, Goal goal, const State& before, const State& start)
@@ -64,6 +73,8 @@ class Screener {
     if (tried.placed.copies.size() > best.placed.copies.size()) return Harm::Placement;
     if (tried.costly_cpu_nodes > best.costly_cpu_nodes) return Harm::Placement;
     if (tried.stale_shape_risks > best.stale_shape_risks) return Harm::StaleShape;
+    if (goal_ == Goal::SaveTime)
+      return saves_time(tried, best) ? std::nullopt : std::optional(Harm::NoGain);
     if (goal_ != Goal::RemoveFallbacks) return std::nullopt;
 
     if (placement_rank(tried) >= placement_rank(best)) return Harm::Placement;
@@ -98,6 +109,7 @@ const char* describe_harm(Harm harm) {
     case Harm::Time:
       return "at these sizes its kernels would take longer than what they replace (estimated); "
              "give your sizes with --dim, or --for-cuda-graph if you capture one";
+    case Harm::NoGain: return "at these sizes it would not be faster (estimated)";
     case Harm::Memory: return "the change would more than double the peak memory (estimated)";
     case Harm::MemoryAtLargeSizes:
       return "at large sizes the change would more than double the peak memory (estimated); give "

@@ -5,7 +5,7 @@
 
 namespace ortdiag::passes {
 
-enum class Harm : uint8_t { Placement, StaleShape, Time, Memory, MemoryAtLargeSizes };
+enum class Harm : uint8_t { Placement, StaleShape, Time, NoGain, Memory, MemoryAtLargeSizes };
 const char* describe_harm(Harm harm);
 
 struct Screened {

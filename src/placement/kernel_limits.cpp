@@ -101,7 +101,9 @@ std::optional<Limit> check_rank(const graph::Matcher& m, const graph::Node& node
 std::optional<Limit> check_batch(const graph::Matcher& m, const graph::Node& node) {
   const Operation& op = node.op;
   const bool is_attention = op.type == "Attention" || op.type == "MultiHeadAttention";
-  if (!is_attention && !op.is(Trait::Pools)) return std::nullopt;
+  // ONNX Runtime has a kernel of its own for a MaxPool that gives indices.
+  const bool pools_by_cudnn = op.is(Trait::Pools) && node.output(1).empty();
+  if (!is_attention && !pools_by_cudnn) return std::nullopt;
   const int64_t batch = size_at(m, node.input(0), 0).value_or(0);
   if (batch <= kLargestBatch) return std::nullopt;
   std::string what = fmt::format("takes a batch of at most {}, and gets {}", kLargestBatch, batch);
@@ -151,6 +153,14 @@ std::optional<Limit> check_layer(const graph::Matcher& m, const graph::Node& nod
   if (op.is(Trait::Recurrent) && op.integer("layout") != 0) {
     return Limit{"recurrent-batch-first", "refuses layout=1",
                  "Put the sequence axis first with a Transpose, and use layout=0."};
+  }
+  const DType dtype = m.dtype(node.input(0));
+  const bool reduces = op.is("ScatterND") && op.text("reduction", "none") != "none";
+  if (reduces && dtype != DType::Float && dtype != DType::Float16 && dtype != DType::Undefined) {
+    return Limit{
+        "scatter-reduction-type",
+        fmt::format("takes a reduction only for float and float16, and gets {}", name(dtype)),
+        "Cast the data and the updates to float around the node."};
   }
   if (op.is("GridSample") && op.opset < 20 && rank_of(m, node.input(0)) == 5)
     return Limit{"grid-sample-volume", "takes a volume only from opset 20 on",

@@ -221,8 +221,12 @@ KernelPath recurrent_path(const Matcher& /*m*/, const Node& node) {
 
 KernelPath attention_path(const Matcher& m, const Node& node) {
   const bool is_half = is_half_precision(m.dtype(node.input(0)));
-  if (node.op.type == "MultiHeadAttention")
-    return {is_half ? "multi-head-attention-half" : "multi-head-attention"};
+  if (node.op.type == "MultiHeadAttention") {
+    // The fused kernels load 8 halves at a time.
+    const int64_t width = size_at(m, node.output(), -1).value_or(0);
+    const bool is_aligned = width % (8 * std::max<int64_t>(node.op.integer("num_heads"), 1)) == 0;
+    return {is_half && is_aligned ? "multi-head-attention-half" : "multi-head-attention"};
+  }
   if (!node.op.domain.empty())
     return {is_half ? "projected-attention-half" : "projected-attention"};
   if (m.dtype(node.input(3)) == DType::Bool)

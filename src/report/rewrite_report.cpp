@@ -27,11 +27,29 @@ Json describe_left_out(const LeftOut& change) {
   return {{"pass", change.pass}, {"node", or_null(change.node)}, {"reason", change.reason}};
 }
 
+Json describe_output_error(const OutputError& output) {
+  return {{"name", output.name},
+          {"max_relative_error", output.relative},
+          {"cosine_similarity", output.cosine}};
+}
+
+// Worst first.
+std::string output_errors_text(std::vector<OutputError> outputs) {
+  std::ranges::stable_sort(outputs, std::greater(), &OutputError::relative);
+  std::vector<std::string> parts;
+  parts.reserve(outputs.size());
+  for (const OutputError& output : outputs)
+    parts.push_back(
+        fmt::format("'{}' {:.1e} (cosine {:.6f})", output.name, output.relative, output.cosine));
+  return listed(parts) + ".";
+}
+
 Json describe_verification(const Verification& check) {
   constexpr std::array kStatuses{"match", "mismatch", "cannot-run", "skipped"};
   return {{"status", kStatuses.at(static_cast<size_t>(check.status))},
           {"runs", check.runs},
           {"largest_difference", or_null(check.largest_difference)},
+          {"outputs", list(check.outputs, describe_output_error)},
           {"ways", check.ways},
           {"chosen_values", check.chosen_values},
           {"not_exercised", check.not_exercised},
@@ -105,6 +123,8 @@ std::string to_terminal(const RewriteReport& report, bool colour) {
                              report.ort_release),
                  report.has_failed() ? Page::Style::Warning : Page::Style::Strong);
   page.paragraph("", verification_text(report.verification));
+  if (report.verification.changes_results && !report.verification.outputs.empty())
+    page.paragraph("Error of each output: ", output_errors_text(report.verification.outputs));
   if (!report.verification.not_exercised.empty())
     page.paragraph("Not exercised: ", listed(report.verification.not_exercised) + ".");
   for (const std::string& assumption : report.assumptions) page.paragraph("Assumed: ", assumption);

@@ -73,6 +73,13 @@ void set_figure(Gpu& gpu, std::string_view setting) {
   if (!is_number || (!means_none && !(value >= 0.01 && value <= 1e6)))
     throw InputError(
         fmt::format("'{}' needs a number from 0.01 to a million, with no unit", setting));
+  constexpr double kMostGigabytes = 2000;
+  constexpr double kNewestPcie = 7;
+  if (figure->first == "memory" && value > kMostGigabytes)
+    throw InputError(fmt::format("'{}' is too large; give the memory in GB, not in MiB", setting));
+  if (figure->first == "pcie" && value > kNewestPcie)
+    throw InputError(fmt::format(
+        "'{}' is no generation of PCIe; give 3, 4 or 5, not the number of lanes", setting));
   gpu.*figure->second = value;
 }
 
@@ -135,8 +142,11 @@ Gpu find_gpu(const std::string& description) {
   if (gpu.fp32_tflops == 0 || gpu.memory_gbps == 0 || gpu.memory_gib == 0) {
     throw InputError(
         fmt::format("there are no figures for the GPU '{0}'; give its TFLOP/s, GB/s and GB, as in "
-                    "--gpu '{0},fp32=20,bandwidth=450,memory=12', or choose the nearest of {1}",
-                    name, fmt::join(known_gpus() | std::views::transform(&Gpu::key), ", ")));
+                    "--gpu '{0},fp32=20,tf32=40,fp16=80,bandwidth=450,memory=12', or choose the "
+                    "nearest of {1}. "
+                    "Without tf32 and fp16, its tensor cores count as a GeForce card's",
+                    name.find('=') == std::string::npos ? name : "NAME",
+                    fmt::join(known_gpus() | std::views::transform(&Gpu::key), ", ")));
   }
   fill_missing_figures(gpu);
   gpu.name += figures;

@@ -172,8 +172,9 @@ class NodeTimer {
 
   // Zero for any other.
   double slow_kernel() const {
-    // Against a pass over the same bytes, as users reported them.
-    constexpr double kNearestResizeSlowdown = 30;
+    // Against a pass over the same bytes, as users reported them. Resize's is for float16, and its
+    // divisions take as long in any type.
+    constexpr double kNearestResizeSlowdown = 68;
     constexpr double kCudnnReductionSlowdown = 12;
     // One element in the loop of one thread, in microseconds.
     constexpr double kSerialStep = 0.02;
@@ -183,7 +184,8 @@ class NodeTimer {
     const auto length = static_cast<double>(use_.serial_length);
     switch (use_.slow) {
       case SlowKernel::NearestResize:
-        return kNearestResizeSlowdown * streaming_time(gpu_, size_.work.bytes);
+        return kNearestResizeSlowdown *
+               streaming_time(gpu_, 2 * (elements_of(in_) + elements_of(out_)));
       case SlowKernel::CudnnReduction:
         return kCudnnReductionSlowdown * streaming_time(gpu_, size_.work.bytes);
       case SlowKernel::CumSum:

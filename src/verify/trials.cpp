@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include <fmt/format.h>
+#include "ortdiag/core/text.hpp"
 #include "ortdiag/inputs/input_sizes.hpp"
 #include "thresholds.hpp"
 
@@ -142,6 +143,7 @@ class TrialFinder {
       filled.request.fills[input] = fill;
       if (attempt(filled) != Attempt::Ran) continue;
       const auto feed = std::ranges::find(last_.feeds, input, &inputs::Feed::name);
+      found_.runs.back().has_odd_mask = lowercase(input).find("mask") != std::string::npos;
       found_.runs.back().chosen_values = fmt::format("'{}' {}", input, feed->source);
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ranges>
 #include "coverage.hpp"
 #include "ortdiag/core/text.hpp"
 #include "seeded.hpp"
@@ -97,7 +98,8 @@ void Verifier::run_original(Venue& venue) {
   }
 }
 
-std::vector<size_t> Verifier::trials_within(const graph::SizeAssumptions& assumed) const {
+std::vector<size_t> Verifier::trials_within(const Candidate& candidate) const {
+  const graph::SizeAssumptions& assumed = candidate.assumed;
   std::vector<size_t> within;
   for (size_t i = 0; i < trials_.runs.size(); ++i) {
     const engines::Feeds& feeds = trials_.runs[i].feeds;
@@ -105,7 +107,14 @@ std::vector<size_t> Verifier::trials_within(const graph::SizeAssumptions& assume
       return std::ranges::find(feeds, open.input, &inputs::Feed::name)->tensor.shape.at(open.axis);
     };
     const auto is_empty = [&](const graph::InputAxis& open) { return size_of(open) == 0; };
-    if (std::ranges::none_of(assumed.not_empty, is_empty) && !dropped_.contains(i))
+    const auto is_equal = [&](const auto& entry) {
+      int64_t sum = entry.second.added;
+      for (const graph::InputAxis& open : entry.second.axes) sum += size_of(open);
+      return size_of(entry.first) == sum;
+    };
+    if (candidate.assumes_usual_values && trials_.runs[i].has_odd_mask) continue;
+    if (std::ranges::none_of(assumed.not_empty, is_empty) &&
+        std::ranges::all_of(assumed.equal_to, is_equal) && !dropped_.contains(i))
       within.push_back(i);
   }
   return within;
@@ -113,7 +122,8 @@ std::vector<size_t> Verifier::trials_within(const graph::SizeAssumptions& assume
 
 // Both models run the same way, since a float16 model rounds more often node by node.
 std::vector<Verifier::Venue*> Verifier::venues_for(const Candidate& candidate) {
-  if (candidate.is_cuda_only || !why_not_on_cpu_.empty()) return {&node_by_node_};
+  if (candidate.is_cuda_only || candidate.must_round || !why_not_on_cpu_.empty())
+    return {&node_by_node_};
   std::vector<Venue*> venues;
   for (Venue& venue : sessions_) venues.push_back(&venue);
   return venues;
@@ -159,9 +169,14 @@ std::string Verifier::judge(const Venue& venue, size_t trial, const Outputs& act
       return "";  // The original disagrees with itself, so there is no answer to hold it to.
     }
   }
-  for (const report::TensorDifference& difference : differences) {
-    result.largest_difference =
-        std::max(result.largest_difference.value_or(0), difference.relative.value_or(0));
+  for (size_t i = 0; i < differences.size(); ++i) {
+    const double error = differences[i].relative.value_or(0);
+    result.largest_difference = std::max(result.largest_difference.value_or(0), error);
+    if (differences.size() != graph_.outputs.size()) continue;
+    if (result.outputs.size() == i) result.outputs.push_back({graph_.outputs[i]});
+    report::OutputError& output = result.outputs[i];
+    output.relative = std::max(output.relative, error);
+    output.cosine = std::min(output.cosine, differences[i].cosine.value_or(1));
   }
   return problem;
 }
@@ -199,7 +214,7 @@ void Verifier::check_at(Venue& venue, const Candidate& candidate, std::span<cons
 
 report::Verification Verifier::check(const Candidate& candidate) {
   report::Verification result{tolerance_.is_off ? Status::Skipped : Status::Match};
-  const std::vector<size_t> trials = trials_within(candidate.assumed);
+  const std::vector<size_t> trials = trials_within(candidate);
   for (const size_t trial : trials) {
     if (const std::string& values = trials_.runs[trial].chosen_values; !values.empty())
       result.chosen_values.push_back(values);
@@ -212,6 +227,25 @@ report::Verification Verifier::check(const Candidate& candidate) {
   }
   if (!result.problem.empty()) result.status = Status::Mismatch;
   return result;
+}
+
+std::vector<double> Verifier::largest_outputs(const Candidate& candidate) const {
+  constexpr size_t kMostRuns = 3;
+  const graph::Model runnable = seeded(candidate.model);
+  std::unique_ptr<engines::CpuRunner> runner;
+  try {
+    runner = sessions_[0].open(runnable);
+  } catch (const runtime::LoadError&) {
+    runner = node_by_node_.open(runnable);
+  }
+  std::vector<double> largest;
+  for (const size_t trial : trials_within(candidate) | std::views::take(kMostRuns)) {
+    const Outputs outputs = runner->run(trials_.runs[trial].feeds);
+    largest.resize(outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i)
+      largest[i] = std::max(largest[i], element(outputs[i].view(), 0));
+  }
+  return largest;
 }
 
 bool Verifier::passes_failed_run(const Candidate& candidate) {
@@ -244,8 +278,7 @@ bool Verifier::drop_failed_run() {
 void Verifier::describe_gaps(const Candidate& candidate, report::Verification& verification,
                              Notes& notes) const {
   std::vector<const Trial*> trials;
-  for (const size_t trial : trials_within(candidate.assumed))
-    trials.push_back(&trials_.runs[trial]);
+  for (const size_t trial : trials_within(candidate)) trials.push_back(&trials_.runs[trial]);
   std::vector<std::string>& gaps = verification.not_exercised;
   gaps = unreached_subgraphs(original_, trials);
   std::ranges::move(dims_at_one_size(graph_, trials), std::back_inserter(gaps));

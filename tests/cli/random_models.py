@@ -293,11 +293,71 @@ class Builder:
             "Loop", count, self.constant(True, np.bool_), body=self.subgraph(inputs, body)
         )
 
+    def hard_swish(self, x):
+        zero, three, six = (self.constant(value, np.float32) for value in (0, 3, 6))
+        top = self.random.choice([six, six, three])
+        gate = self.op("Clip", self.op("Add", x, three), zero, top)
+        return self.op("Div", self.op("Mul", x, gate), six)
+
+    def assign_channels(self, x):
+        by_channel = self.op("Transpose", x, perm=[1, 0, 2])
+        rows = self.constant(self.random.choice([[[0], [1]], [[1], [2]], [[0], [2]], [[-1], [0]]]))
+        new = self.op("Neg", self.op("Slice", by_channel, self.constant([2]), self.constant([4])))
+        return self.op("Transpose", self.op("ScatterND", by_channel, rows, new), perm=[1, 0, 2])
+
+    def short_loop(self, x):
+        trip, condition, carried = self.name(), self.name(), self.name()
+        inputs = [
+            helper.make_tensor_value_info(trip, TensorProto.INT64, []),
+            helper.make_tensor_value_info(condition, TensorProto.BOOL, []),
+            helper.make_tensor_value_info(carried, TensorProto.FLOAT, [None] * 3),
+        ]
+
+        def body():
+            counted = self.op("Add", carried, self.op("Cast", trip, to=TensorProto.FLOAT))
+            return [self.op("Identity", condition), self.unary(counted)]
+
+        count = self.constant(self.random.randrange(4))
+        return self.op(
+            "Loop", count, self.constant(True, np.bool_), x, body=self.subgraph(inputs, body)
+        )
+
+    def encoder_layer(self, x):
+        tokens = self.op("Transpose", x, perm=[0, 2, 1])
+
+        def project(data):
+            return self.op("Add", self.op("MatMul", data, self.weights(4, 4)), self.weights(4))
+
+        def heads(order):
+            return self.op(
+                "Transpose",
+                self.op("Reshape", project(tokens), self.constant([0, 0, 2, 2])),
+                perm=order,
+            )
+
+        scores = self.op("MatMul", heads([0, 2, 1, 3]), heads([0, 2, 3, 1]))
+        scaled = self.op("Div", scores, self.constant(self.random.choice([2, -2]), np.float32))
+        weights = self.op("Softmax", scaled, axis=self.random.choice([3, 3, 2]))
+        context = self.op(
+            "Transpose", self.op("MatMul", weights, heads([0, 2, 1, 3])), perm=[0, 2, 1, 3]
+        )
+        total = self.op(
+            "Add", project(self.op("Reshape", context, self.constant([0, 0, 4]))), tokens
+        )
+        if self.random.random() < 0.5:
+            normal = self.standardize(total, [-1])
+        else:
+            mean = self.with_axes("ReduceMean", self.op("Mul", total, total), [-1])
+            normal = self.op(
+                "Div", total, self.op("Sqrt", self.op("Add", mean, self.constant(0.1, np.float32)))
+            )
+        return self.op("Transpose", self.op("Mul", normal, self.weights(4)), perm=[0, 2, 1])
+
     def step(self, x):
         names = """unary inverse_function reshape_and_back slice_by_length resize scale_by_length expand transposes
             group_norm layer_norm gelu convolution transposed_convolution integers sequence branch loop_over_samples
             guarded_mean pool_and_expand hash_of_length keep_some_samples join_other_input repeated_work known_branch
-            small_branch position_of_largest"""
+            small_branch position_of_largest hard_swish assign_channels short_loop encoder_layer"""
         return getattr(self, self.random.choice(names.split()))(x)
 
 

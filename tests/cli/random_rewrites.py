@@ -24,6 +24,8 @@ from random_models import random_model
 LEVELS = (ort.GraphOptimizationLevel.ORT_DISABLE_ALL, ort.GraphOptimizationLevel.ORT_ENABLE_ALL)
 SIZES = {"N": [0, 1, 1, 2, 4, 5, 6], "L": [0, 1, 2, 3, 5, 6, 8, 9, 13, 22, 37, 43, 50]}
 RUNS = 8
+# The contrib GroupNorm would not run here.
+FUSED = ["--fuse", "--groupnorm=portable"]
 # Concat skips an empty input whose other axes do not fit, and leaves that part of its result
 # unwritten. A run of the original on memory that is filled with a huge number shows that.
 POISONED = "poisoned"
@@ -75,6 +77,8 @@ def make_feed_sets(model, summary, random):
         r"\b[NL]\b", " ".join(s for s in summary["assumptions"] if "not 0" in s)
     )
 
+    has_equal_namesakes = any("of one name are equal" in s for s in summary["assumptions"])
+
     def draw(name):
         return int(random.choice([size for size in SIZES[name] if size or name not in never_empty]))
 
@@ -83,7 +87,8 @@ def make_feed_sets(model, summary, random):
         shared = {name: draw(name) for name in SIZES}
         shapes = {}
         for value in model.graph.input:
-            sizes = {name: draw(name) for name in SIZES} if random.random() < 0.3 else shared
+            differs = random.random() < 0.3 and not has_equal_namesakes
+            sizes = {name: draw(name) for name in SIZES} if differs else shared
             dims = value.type.tensor_type.shape.dim
             shapes[value.name] = [sizes.get(dim.dim_param, dim.dim_value) for dim in dims]
         is_fixed = not any(dim.dim_param for dim in model.graph.input[0].type.tensor_type.shape.dim)
@@ -110,7 +115,7 @@ def crashes_onnxruntime(program, original, rewriting):
 def check(program, seed):
     """Gives the summary, which is None if the model runs on nothing, the faults, and the number of runs."""
     model = random_model(seed)
-    flags = [["--ort=1.22"], ["--for-cuda-graph"], ["--assume-nothing"], []][seed % 4]
+    flags = [["--ort=1.22"], ["--for-cuda-graph"], ["--assume-nothing"], [], FUSED][seed % 5]
     with tempfile.TemporaryDirectory() as folder:
         original, result = Path(folder, "original.onnx"), Path(folder, "result.onnx")
         onnx.save(model, original)

@@ -332,6 +332,13 @@ def limits() -> list[Probe]:
             opset=21,
         ),
         Probe(
+            "scatter-reduction-type",
+            "int64[4, 4] x, int64[2, 4] u",
+            'y = ScatterND<reduction = "add">(x, i, u)',
+            "int64[2, 1] i = {0, 1}",
+            opset=18,
+        ),
+        Probe(
             "zero-point-vector",
             "int8[4, 16] x, int8[16, 8] w, int8[8] z",
             'y = MatMulInteger(x, w, "", z)',

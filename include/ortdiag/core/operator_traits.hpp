@@ -38,6 +38,8 @@ enum class Trait : uint8_t {
   Pools,
   // Matrix products are most of its work.
   MatrixProduct,
+  // It is ONNX Runtime's own, and all its floats have one type, which may be float16.
+  OneFloatType,
   // It may draw random numbers.
   Random,
   // It takes or gives quantized integers.

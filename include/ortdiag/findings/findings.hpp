@@ -42,4 +42,7 @@ const char* remedy_for_fallback(const Operation& op, placement::Reason reason);
 // Whether placement is the problem, and where the time goes.
 std::string verdict(const Evidence& evidence, const std::vector<Finding>& findings);
 
+// Whether it says that a run at these sizes fails, or may.
+bool stops_a_run(const Finding& finding);
+
 }  // namespace ortdiag::findings

@@ -11,6 +11,11 @@ class TensorProto;
 
 namespace ortdiag::graph {
 
+struct Range {
+  double least = 0;
+  double most = 0;
+};
+
 // The contents of an initializer or a Constant node. Those of a model's file are read on first use.
 class Constant {
  public:
@@ -28,12 +33,18 @@ class Constant {
   const Tensor* read() const;
   // The same without keeping a copy, for a weight that is needed once.
   std::optional<Tensor> read_once() const;
+  // Of a float32 constant's elements and 0. It reads a piece at a time.
+  Range range() const;
+  // Of a float32 constant. If it is deferred, data in a file is converted only as it is read or
+  // saved.
+  std::shared_ptr<const Constant> in_float16(bool is_deferred) const;
   // Null if it was computed.
   const onnx::TensorProto* source() const { return source_.get(); }
 
  private:
   mutable Tensor tensor_;
   mutable bool is_read_ = false;
+  mutable std::optional<Range> range_;
   std::shared_ptr<const onnx::TensorProto> source_;
   std::shared_ptr<const std::filesystem::path> folder_;
 };

@@ -43,6 +43,8 @@ std::optional<AttentionCore> match_attention_core(const Graph& graph, const Shap
 std::optional<GroupNorm> match_group_norm(const Graph& graph, const Shapes& shapes, NodeId id);
 // Anchored at the first ReduceMean.
 std::optional<LayerNorm> match_layer_norm(const Graph& graph, const Shapes& shapes, NodeId id);
+// Anchored at the ReduceMean. It has a scale and no bias.
+std::optional<LayerNorm> match_rms_norm(const Graph& graph, const Shapes& shapes, NodeId id);
 // Anchored at the Erf or Tanh.
 std::optional<Gelu> match_gelu(const Graph& graph, const Shapes& shapes, NodeId id);
 

@@ -20,11 +20,22 @@ std::vector<InputAxis> open_axes(const Graph& graph);
 // As --dim takes it: the dimension's name, or "input[2]".
 std::string label_of(const Graph& graph, const InputAxis& axis);
 
+// The sizes of some axes, and a number, added up.
+struct SumOfAxes {
+  std::vector<InputAxis> axes;
+  int64_t added = 0;
+
+  bool operator==(const SumOfAxes&) const = default;
+};
+
 // What is taken for granted about open axes, though the model does not force it.
 struct SizeAssumptions {
   std::set<InputAxis> not_empty;
   // A limit lets float32 and int32 hold a size, and small multiples of it, exactly.
   std::map<InputAxis, int64_t> at_most;
+  // The axes in a sum are not themselves listed here.
+  std::map<InputAxis, SumOfAxes> equal_to;
+  bool windows_fit = false;  // No convolution's input is shorter than its kernel.
 
   bool operator==(const SizeAssumptions&) const = default;
 };

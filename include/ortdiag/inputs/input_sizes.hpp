@@ -1,4 +1,5 @@
 #pragma once
+#include "ortdiag/graph/size_assumptions.hpp"
 #include "ortdiag/inputs/inputs.hpp"
 
 namespace ortdiag::inputs {
@@ -15,6 +16,9 @@ struct InputSizes {
 // The shapes that make_inputs would choose first, for inputs of any type and size. Throws
 // InputError if the request does not fit the model.
 InputSizes size_inputs(const graph::Graph& graph, const InputRequest& request);
+
+// Axes of one name are meant to be equal, and a decoder's total length to be the past and the new.
+std::map<graph::InputAxis, graph::SumOfAxes> sizes_implied_by_names(const graph::Graph& graph);
 
 // Whether `--dim` would take that name.
 bool has_open_dim(const graph::Graph& graph, const std::string& name);

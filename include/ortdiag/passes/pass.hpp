@@ -17,17 +17,29 @@ enum class Goal : uint8_t {
   Simplify,
   // These wait until nothing is left to simplify.
   FindKernels,
+  Fuse,
   // It adds nodes, so a change must also remove a copy or a CPU node, and cost no time or memory.
   RemoveFallbacks,
+  // A change must make the model clearly faster, by the estimate.
+  SaveTime,
+  // It runs once, on the graph that all the others leave.
+  Narrow,
 };
 
-// For a pass that changes results by more than rounding.
+// For a pass that changes results by more than rounding, or what the model needs of its user.
 struct OptIn {
   std::string_view flag;
-  double tolerance = 0;  // As a share of an output's largest value.
-  // A quick test, which spares most models a trial of the pass.
+  std::string_view help;
+  double tolerance =
+      0;  // As a share of an output's largest value. 0 if results change only by rounding.
+  // A quick test, which spares most models a trial of the pass. Without one, the summary never
+  // offers it.
   bool (*could_apply)(const graph::Graph&) = nullptr;
 };
+
+constexpr OptIn kFuseFlag{
+    .flag = "--fuse",
+    .help = "Fuse attention, norms, GELU and embeddings into ONNX Runtime's own operators"};
 
 struct Pass {
   std::string_view name;
@@ -42,6 +54,7 @@ struct Pass {
   void (*add_notes)(const Outcome&, Notes&) = nullptr;
 
   bool is_opt_in() const { return !opt_in.flag.empty(); }
+  bool changes_results() const { return opt_in.tolerance > 0; }
 };
 using PassSet = std::set<const Pass*>;
 
@@ -66,6 +79,20 @@ extern const Pass kTypes;
 extern const Pass kEquivalents;
 extern const Pass kSelect;
 extern const Pass kHostScalars;
+extern const Pass kFreezeWeights;
+extern const Pass kHardSwish;
+extern const Pass kSliceAssignment;
+extern const Pass kRepeatLoops;
+extern const Pass kUnroll;
+extern const Pass kGroupNormRows;
+extern const Pass kRotary;
+extern const Pass kAttention;
+extern const Pass kEmbeddings;
+extern const Pass kSkipNorm;
+extern const Pass kRmsNorm;
+extern const Pass kBiasGelu;
+extern const Pass kChannelsLast;
+extern const Pass kFp16;
 
 // In the order in which they run.
 std::span<const Pass* const> all_passes();

@@ -29,6 +29,9 @@ struct Services {
       evaluate;
   // Empty if the graph cannot be placed.
   std::function<std::optional<Cost>(const graph::Graph&)> estimate;
+  // The largest value of each of the graph's outputs, which are float scalars, over some runs. Null
+  // if nothing may run.
+  std::function<std::vector<double>(const graph::Graph&)> run_for_maxima;
 };
 
 // One patch. A move to another opset is one change, with no node.
@@ -45,6 +48,8 @@ struct Options {
   GroupNormForm group_norm = GroupNormForm::Portable;
   Services services;
   graph::SizeAssumptions assumed;
+  bool may_assume =
+      true;  // Whether a change may take something for granted about the inputs' values.
   bool for_cuda_graph = false;  // A replay launches nothing, so a copy goes whatever that costs.
   std::map<Change, std::string> left_out;  // With the reason.
   bool is_trial = false;  // Only what would change is wanted, so weights need not be converted.
@@ -57,6 +62,7 @@ struct Applied {
   std::vector<std::string> nodes;  // Those that it replaced or freed from a copy.
   bool is_cuda_only = false;
   bool is_asked_for = false;
+  std::string_view assumption;
 };
 
 struct Refusal {

@@ -20,13 +20,22 @@ struct Census {
   std::optional<double> estimated_us;
 };
 
+// The worst over all the runs.
+struct OutputError {
+  std::string name;
+  double relative = 0;  // As a share of its largest value.
+  double cosine = 1;
+};
+
 struct Verification {
   enum class Status : uint8_t { Match, Mismatch, CannotRun, Skipped };
   Status status = Status::Skipped;
   std::vector<std::map<std::string, std::vector<int64_t>>> runs;  // The inputs' shapes.
   std::optional<double> largest_difference;  // As a share of the largest value of its output.
-  std::vector<std::string> ways;             // Such as "with the optimizers on".
-  std::vector<std::string> chosen_values;    // Those that were set against the model's constants.
+  std::vector<OutputError> outputs;
+  bool changes_results = false;            // By more than rounding, as a flag allowed.
+  std::vector<std::string> ways;           // Such as "with the optimizers on".
+  std::vector<std::string> chosen_values;  // Those that were set against the model's constants.
   std::vector<std::string> not_exercised;
   std::string problem;
 };

@@ -10,6 +10,7 @@ struct Trial {
   engines::Outputs expected;
   std::string
       chosen_values;  // "'rate' above 16000", if an input was set by a constant of the model.
+  bool has_odd_mask = false;  // It may hide every key, or hold other values than 0 and 1.
 };
 
 // What the original does when an open axis is 0.

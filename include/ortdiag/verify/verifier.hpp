@@ -8,9 +8,11 @@ namespace ortdiag::verify {
 // A rewritten model, and what it is held to.
 struct Candidate {
   graph::Model model;
-  graph::SizeAssumptions assumed;  // Trials that break these are skipped.
-  bool is_cuda_only = false;       // Otherwise it must load wherever the original does.
-  double least_tolerance = 0;      // For passes that change results by more than rounding.
+  graph::SizeAssumptions assumed;     // Trials that break these are skipped.
+  bool is_cuda_only = false;          // Otherwise it must load wherever the original does.
+  double least_tolerance = 0;         // For passes that change results by more than rounding.
+  bool must_round = false;            // A session on the CPU would compute its float16 in float32.
+  bool assumes_usual_values = false;  // Trials with an odd mask are skipped.
 };
 
 // Runs the original on many inputs, with ONNX Runtime's optimizers off and on, and holds candidates
@@ -27,6 +29,9 @@ class Verifier {
 
   const Trials& trials() const { return trials_; }
   report::Verification check(const Candidate& candidate);
+  // For a model whose outputs are scalars: the largest value of each, on the first trials. Throws
+  // InputError.
+  std::vector<double> largest_outputs(const Candidate& candidate) const;
   // After a mismatch: whether another candidate passes the run that showed it.
   bool passes_failed_run(const Candidate& candidate);
   // On an input that it was never meant for, a model can read memory that nothing wrote. So these
@@ -54,7 +59,7 @@ class Verifier {
   };
 
   void run_original(Venue& venue);
-  std::vector<size_t> trials_within(const graph::SizeAssumptions& assumed) const;
+  std::vector<size_t> trials_within(const Candidate& candidate) const;
   std::vector<Venue*> venues_for(const Candidate& candidate);
   void check_at(Venue& venue, const Candidate& candidate, std::span<const size_t> trials,
                 report::Verification& result);

@@ -14,11 +14,20 @@ namespace {
 constexpr std::array<int64_t, 3> kTensorIds{1, 2, 3};  // Input, weight and output.
 constexpr size_t kMostCandidates = 16;
 
+Shape channels_last_strides(Dims shape) {
+  Shape turned = to_shape(shape);
+  std::rotate(turned.begin() + 1, turned.begin() + 2, turned.end());
+  Shape strides = dense_strides(turned);
+  std::rotate(strides.begin() + 1, strides.end() - 1, strides.end());
+  return strides;
+}
+
 Descriptor tensor(const ConvolutionProblem& problem, Dims shape, int64_t id) {
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
       .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, cudnn_type(problem.dtype))
       .set(CUDNN_ATTR_TENSOR_DIMENSIONS, shape)
-      .set(CUDNN_ATTR_TENSOR_STRIDES, dense_strides(shape))
+      .set(CUDNN_ATTR_TENSOR_STRIDES,
+           problem.channels_last ? channels_last_strides(shape) : dense_strides(shape))
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, id)
       .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, problem.alignment)
       .finalized();

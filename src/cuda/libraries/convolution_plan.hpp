@@ -19,7 +19,8 @@ struct ConvolutionProblem {
   Shape pads_after;
   Shape strides;
   Shape dilations;
-  int64_t alignment = 16;  // In bytes, of all three tensors.
+  bool channels_last = false;  // In memory, of all three tensors.
+  int64_t alignment = 16;      // In bytes, of all three tensors.
 };
 
 // As in ONNX Runtime, a 1-D convolution runs as 2-D with a trailing axis of length 1.

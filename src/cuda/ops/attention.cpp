@@ -1,41 +1,15 @@
-// The standard Attention operator, and the one that ONNX Runtime fuses BERT's layers into.
+// The standard Attention operator, and ONNX Runtime's Attention and MultiHeadAttention.
 #include <algorithm>
-#include <array>
-#include <cmath>
 
 #include "kernels/attend.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/movement.hpp"
 #include "libraries/cublas.hpp"
+#include "ops/heads.hpp"
 #include "ops/registry.hpp"
 
 namespace ortdiag::cuda {
 namespace {
-
-constexpr std::array<int64_t, 4> kSwapHeadsAndSequence{0, 2, 1, 3};
-
-// Columns [first, first + width) of [batch, sequence, columns], as [batch, heads, sequence, width /
-// heads].
-TensorView split_heads(Call& call, const TensorView& x, int64_t first, int64_t width,
-                       int64_t heads) {
-  call.require(x.rank() == 3 && heads > 0 && width % heads == 0,
-               "a number of heads that divides the hidden size");
-  const TensorView split = call.scratch(x.dtype, {x.shape[0], heads, x.shape[1], width / heads});
-  gather_strided(call.device, split, x.as<char>() + first * x.element_bytes(), split.shape,
-                 Shape{x.shape[1] * x.shape[2], width / heads, x.shape[2], 1});
-  return split;
-}
-
-void attend_into_output(Call& call, Attention job, bool merge_heads) {
-  const Dims q = job.queries.shape;
-  const Shape shape{q[0], q[1], q[2], job.values.shape[3]};
-  if (job.scale == 0) job.scale = 1 / std::sqrt(static_cast<float>(q[3]));
-  job.out = merge_heads ? call.scratch(job.queries.dtype, shape) : call.output(0, shape);
-  attend(call, job);
-  if (merge_heads)
-    transpose(call.device, call.output(0, Shape{q[0], q[2], q[1] * shape[3]}), job.out,
-              kSwapHeadsAndSequence);
-}
 
 TensorView after_past(Call& call, const TensorView& past, const TensorView& current,
                       size_t output) {
@@ -96,22 +70,15 @@ TensorView project(Call& call) {
   return projected;
 }
 
-void fused_attention(Call& call) {
-  const TensorView projected = project(call);
-  const int64_t batch = projected.shape[0];
-  const int64_t heads = call.op.integer("num_heads");
-  const Shape widths = call.op.integers("qkv_hidden_sizes", Shape(3, projected.shape[2] / 3));
-  call.require(widths.size() == 3 && widths[0] + widths[1] + widths[2] == projected.shape[2],
-               "weights for Q, K and V");
-  Attention job{.queries = split_heads(call, projected, 0, widths[0], heads),
-                .keys = split_heads(call, projected, widths[0], widths[1], heads),
-                .values = split_heads(call, projected, widths[0] + widths[1], widths[2], heads),
-                .scale = call.op.real("scale", 0),
-                .bias = call.input(5),
-                .penalty = call.op.real("mask_filter_value", -10000)};
-  if (call.op.integer("unidirectional") != 0) job.causal_offset = 0;
+// The causal order and the key mask, as ONNX Runtime's own operators take them.
+void attend_masked(Call& call, Attention job, const TensorView& mask) {
+  const int64_t batch = job.queries.shape[0];
+  job.scale = call.op.real("scale", 0);
+  job.bias = call.input(5);
+  job.penalty = call.op.real("mask_filter_value", -10000);
+  if (call.op.integer("unidirectional") != 0)
+    job.causal_offset = job.keys.shape[2] - job.queries.shape[2];
 
-  const TensorView mask = call.input(3);
   Shape mask_shape;
   if (mask.rank() == 1) {
     call.require_support(mask.count() == batch || mask.count() == 2 * batch,
@@ -126,10 +93,42 @@ void fused_attention(Call& call) {
   attend_into_output(call, job, true);
 }
 
+void fused_attention(Call& call) {
+  const TensorView projected = project(call);
+  const int64_t heads = call.op.integer("num_heads");
+  const Shape widths = call.op.integers("qkv_hidden_sizes", Shape(3, projected.shape[2] / 3));
+  call.require(widths.size() == 3 && widths[0] + widths[1] + widths[2] == projected.shape[2],
+               "weights for Q, K and V");
+  attend_masked(call,
+                {.queries = split_heads(call, projected, 0, widths[0], heads),
+                 .keys = split_heads(call, projected, widths[0], widths[1], heads),
+                 .values = split_heads(call, projected, widths[0] + widths[1], widths[2], heads)},
+                call.input(3));
+}
+
+void multi_head_attention(Call& call) {
+  call.require_support(call.input(0).rank() == 3, "packed queries, keys and values");
+  const int64_t width = call.input(0).shape[2];
+  // Keys and values that are split by heads have their bias already.
+  const auto by_head = [&](int64_t index) {
+    const TensorView x = call.input(index);
+    if (x.rank() == 4) return x;
+    return split_heads(call, x, 0, x.rank() == 3 ? x.shape[2] : 0, call.op.integer("num_heads"),
+                       call.input(3), index * width);
+  };
+  attend_masked(call,
+                {.queries = by_head(0),
+                 .keys = after_past(call, call.input(6), by_head(1), 1),
+                 .values = after_past(call, call.input(7), by_head(2), 2)},
+                call.input(4));
+}
+
 }  // namespace
 
 Registry attention_ops() {
-  return {{"Attention", standard_attention}, {"com.microsoft.Attention", fused_attention}};
+  return {{"Attention", standard_attention},
+          {"com.microsoft.Attention", fused_attention},
+          {"com.microsoft.MultiHeadAttention", multi_head_attention}};
 }
 
 }  // namespace ortdiag::cuda

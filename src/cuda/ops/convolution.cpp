@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include <algorithm>
 #include "libraries/cudnn_tensor.hpp"
 #include "libraries/scalars.hpp"
 #include "ops/registry.hpp"
@@ -17,11 +18,25 @@ struct Prepared {
   std::optional<ChannelDescriptors> bias;
 };
 
+bool is_channels_last(const Call& call) { return call.op.type == "NhwcConv"; }
+
+Shape channels_first(const Call& call, Dims shape) {
+  Shape turned = to_shape(shape);
+  if (is_channels_last(call) && turned.size() > 2)
+    std::rotate(turned.begin() + 1, turned.end() - 1, turned.end());
+  return turned;
+}
+
 Prepared prepare(const Call& call, bool transposed) {
   Prepared prepared{convolution_problem(call, transposed)};
   const ConvolutionProblem& problem = prepared.problem;
+  // With the channels last, each position is like a sample of its own.
+  const int64_t channels = problem.output[1];
+  const Shape biased = problem.channels_last
+                           ? Shape{element_count(problem.output) / channels, channels, 1, 1}
+                           : problem.output;
   if (call.input(2) && problem.input[0] > 0)
-    prepared.bias.emplace(problem.output, problem.dtype, problem.dtype);
+    prepared.bias.emplace(biased, problem.dtype, problem.dtype);
   return prepared;
 }
 
@@ -31,7 +46,9 @@ void convolve(Call& call) {
   const TensorView w = call.input(1);
   Prepared& prepared =
       call.plan(plan_key({x.shape, w.shape}), [&] { return prepare(call, Transposed); });
-  const TensorView y = call.output(0, prepared.problem.output);
+  Shape shape = prepared.problem.output;
+  if (is_channels_last(call)) std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  const TensorView y = call.output(0, shape);
   if (y.count() == 0) return;
 
   const ConvolutionPlan::Arguments arguments{x.data, w.data, y.data};
@@ -54,8 +71,10 @@ void convolve(Call& call) {
 }  // namespace
 
 ConvolutionProblem convolution_problem(const Call& call, bool transposed) {
-  const TensorView x = call.input(0);
-  const TensorView w = call.input(1);
+  const Shape data_shape = channels_first(call, call.input(0).shape);
+  const Shape weight_shape = channels_first(call, call.input(1).shape);
+  const TensorView x{call.input(0).dtype, data_shape};
+  const TensorView w{call.input(1).dtype, weight_shape};
   const int64_t groups = call.op.integer("group", 1);
   call.require(x.rank() >= 3 && w.rank() == x.rank() && groups > 0 && w.shape[0] % groups == 0 &&
                    w.count() > 0 && x.shape[1] == (transposed ? w.shape[0] : w.shape[1] * groups),
@@ -74,11 +93,14 @@ ConvolutionProblem convolution_problem(const Call& call, bool transposed) {
           window.pads_before,
           window.pads_after,
           window.strides,
-          window.dilations};
+          window.dilations,
+          is_channels_last(call)};
 }
 
 Registry convolution_ops() {
-  return {{"Conv", convolve<false>}, {"ConvTranspose", convolve<true>}};
+  return {{"Conv", convolve<false>},
+          {"ConvTranspose", convolve<true>},
+          {"com.microsoft.NhwcConv", convolve<false>}};
 }
 
 }  // namespace ortdiag::cuda

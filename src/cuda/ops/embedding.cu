@@ -6,66 +6,28 @@
 #include "kernels/launch.cuh"
 #include "kernels/normalize.hpp"
 #include "kernels/reduce.hpp"
+#include "kernels/rotate.hpp"
 #include "ops/registry.hpp"
 
 namespace ortdiag::cuda {
 namespace {
 
-template <class T>
-struct Rotate {
-  T* out;
-  const T* in;
-  const T* cosines;
-  const T* sines;
-  Indices positions;
-  Divisor head_size;
-  Indexer<1> token_of_head;
-  int64_t pairs;
-  int64_t table_rows;
-  bool interleaved;
-
-  __device__ void operator()(int64_t i) const {
-    const auto [head, column] = head_size.divide(i);
-    const int64_t token = token_of_head(head)[0];
-    const int64_t row = positions ? positions.within(token, table_rows) : token;
-    if (column >= 2 * pairs || row < 0) {
-      out[i] = in[i];
-      return;
-    }
-    const bool second = interleaved ? column % 2 == 1 : column >= pairs;
-    const int64_t entry = row * pairs + (interleaved ? column / 2 : column - (second ? pairs : 0));
-    const int64_t distance = interleaved ? 1 : pairs;
-    const float partner = second ? widen(in[i - distance]) : -widen(in[i + distance]);
-    out[i] = static_cast<T>(widen(in[i]) * widen(cosines[entry]) + partner * widen(sines[entry]));
-  }
-};
-
 void rotary_embedding(Call& call) {
   const TensorView x = call.input(0);
-  const TensorView cosines = call.input(1);
-  const TensorView positions = call.input(3);
-  const bool by_head = x.rank() == 4;
-  const int64_t heads = by_head ? x.shape[1] : call.op.integer("num_heads");
-  call.require(by_head || (x.rank() == 3 && heads > 0 && x.shape[2] % heads == 0),
-               "four axes, or three and num_heads");
-  const int64_t size = by_head ? x.shape[3] : x.shape[2] / heads;
-  const int64_t tokens = x.shape[by_head ? 2 : 1];
-  const int64_t rotated = call.op.integer("rotary_embedding_dim");
-  const int64_t pairs = (rotated == 0 ? size : rotated) / 2;
-  call.require(pairs > 0 && 2 * pairs <= size && cosines.rank() >= 2 &&
-                   cosines.shape.back() == pairs && call.input(2).count() == cosines.count() &&
-                   (positions ? positions.count() : cosines.count() / pairs) == x.shape[0] * tokens,
-               "tables of half the rotated size, and a position for each token");
+  rotate(call, {call.output(0, x.shape), x, call.op.integer("num_heads"), call.input(1),
+                call.input(2), call.input(3), call.op.integer("interleaved") != 0});
+}
 
-  const Layout heads_to_tokens = by_head ? Layout{{x.shape[0], heads, tokens}, {{tokens, 0, 1}}}
-                                         : Layout{{x.shape[0] * tokens, heads}, {{1, 0}}};
-  const TensorView y = call.output(0, x.shape);
-  Halves::dispatch(x.dtype, [&]<class T>() {
-    for_each(call.device, x.count(),
-             Rotate<T>{y.as<T>(), x.as<T>(), cosines.as<T>(), call.input(2).as<T>(),
-                       Indices(positions), Divisor(size), Indexer<1>(heads_to_tokens), pairs,
-                       cosines.shape[0], call.op.integer("interleaved") != 0});
-  });
+// Without num_heads, a head is as wide as the tables imply.
+void contrib_rotary_embedding(Call& call) {
+  const TensorView x = call.input(0);
+  const TensorView cosines = call.input(2);
+  call.require(x.rank() >= 3 && cosines.rank() == 2 && cosines.shape[1] > 0,
+               "three or four axes, and tables of two");
+  const int64_t given = call.op.integer("num_heads");
+  const int64_t heads = given > 0 ? given : x.shape[2] / (2 * cosines.shape[1]);
+  rotate(call, {call.output(0, x.shape), x, heads, cosines, call.input(3), call.input(1),
+                call.op.integer("interleaved") != 0});
 }
 
 template <class T>
@@ -135,6 +97,7 @@ void embed_layer_norm(Call& call) {
 
 Registry embedding_ops() {
   return {{"RotaryEmbedding", rotary_embedding},
+          {"com.microsoft.RotaryEmbedding", contrib_rotary_embedding},
           {"com.microsoft.EmbedLayerNormalization", embed_layer_norm}};
 }
 

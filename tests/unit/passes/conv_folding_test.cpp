@@ -52,4 +52,18 @@ TEST_CASE("conv-folding: a float16 bias may not hold a large mean") {
   CHECK(PassRun(passes::kConvFolding, graph).declines("so large a mean"));
 }
 
+TEST_CASE("conv-folding: a scale and a shift of each channel go into the weights") {
+  const char* graph = R"(
+    g (float[N, 1, 2] x) => (y) <float[2, 1, 1] w = {1, 2}, float[2, 1] scale = {3, 4}, float shift = {5}> {
+    c = Conv(x, w)  m = Mul(scale, c)  y = Add(m, shift) })";
+  CHECK(PassRun(passes::kConvFolding, graph).gives("y = Conv(x, {3, 8}, {5, 5})"));
+}
+
+TEST_CASE("conv-folding: a scale along another axis stays") {
+  const char* graph = R"(
+    g (float[N, 1, 2] x) => (y) <float[2, 1, 1] w = {1, 2}, float[2] scale = {3, 4}> {
+    c = Conv(x, w)  y = Mul(c, scale) })";
+  CHECK(PassRun(passes::kConvFolding, graph).changes_nothing());
+}
+
 }  // namespace ortdiag::testing::conv_folding_test

@@ -2,18 +2,13 @@
 
 namespace ortdiag::testing::group_norm_test {
 
-TEST_CASE("groupnorm: the portable form is two kernels between constant Reshapes") {
+TEST_CASE("groupnorm: the portable form is no faster than PyTorch's, which stays") {
   const char* graph = R"(
     g (float[N, 4, D, H, W] x) => (y) <int64[3] grouped = {0, 2, -1}, float[2] one = {1, 1},
       float[4, 1, 1, 1] gamma = {1, 2, 3, 4}> {
     r = Reshape(x, grouped)  n = InstanceNormalization(r, one, one)
     s = Shape(x)  back = Reshape(n, s)  y = Mul(back, gamma) })";
-  const PassRun run(passes::kGroupNorm, graph, {.assumes_sizes = true});
-  CHECK(run.gives(R"(
-    t1 = Reshape(x, {0, 2, -1, 0, 0})
-    t2 = InstanceNormalization<epsilon = 1e-05>(t1, {1, 1}, {0, 0})
-    t3 = Reshape(t2, {0, 4, -1, 0, 0})
-    y = BatchNormalization<epsilon = 0.0078125>(t3, {1, 2, 3, 4}, {1, 2, 3, 4}, {0, 0, 0, 0}, {0.992, 0.992, 0.992, 0.992}))"));
+  CHECK(PassRun(passes::kGroupNorm, graph, {.assumes_sizes = true}).changes_nothing());
 }
 
 TEST_CASE("groupnorm: a scale along another axis is no part of it") {
@@ -22,12 +17,9 @@ TEST_CASE("groupnorm: a scale along another axis is no part of it") {
       float[4] gamma = {1, 2, 3, 4}> {
     r = Reshape(x, grouped)  n = InstanceNormalization(r, one, one)
     s = Shape(x)  back = Reshape(n, s)  y = Mul(back, gamma) })";
-  const PassRun run(passes::kGroupNorm, graph, {.assumes_sizes = true});
-  CHECK(run.gives(R"(
-    t1 = Reshape(x, {0, 2, -1, 0})
-    t2 = InstanceNormalization<epsilon = 1e-05>(t1, {1, 1}, {1, 1})
-    back = Reshape(t2, {0, 4, -1, 0})
-    y = Mul(back, {1, 2, 3, 4}))"));
+  const PassRun run(passes::kGroupNorm, graph,
+                    {.assumes_sizes = true, .group_norm = passes::GroupNormForm::Contrib});
+  CHECK(run.types() == "Transpose GroupNorm Transpose Mul");
 }
 
 TEST_CASE("groupnorm: the contrib form absorbs SiLU") {
@@ -178,9 +170,9 @@ TEST_CASE("groupnorm: the contrib form indexes with 32 bits") {
 TEST_CASE("groupnorm: the opset moves only if it can") {
   const char* graph = R"(
     g (float[N, 4, 4] x) => (y) <float[4] w = {1, 2, 3, 4}> {
-    n = GroupNormalization<num_groups = 2>(x, w, w)  y = RMSNormalization(n, w) })";
-  CHECK(PassRun(passes::kGroupNorm, graph, {.opset = 23})
-            .declines("cannot express RMSNormalization"));
+    n = GroupNormalization<num_groups = 2>(x, w, w)  y = RotaryEmbedding<interleaved = 1, num_heads = 1>(n, w, w) })";
+  CHECK(
+      PassRun(passes::kGroupNorm, graph, {.opset = 23}).declines("cannot express RotaryEmbedding"));
 }
 
 }  // namespace ortdiag::testing::group_norm_test

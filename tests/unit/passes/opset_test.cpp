@@ -92,4 +92,14 @@ TEST_CASE("opset: float16 may not hold an attribute that becomes an input") {
   CHECK(PassRun(passes::kOpset, graph, {.opset = 10}).declines("cannot express Clip"));
 }
 
+TEST_CASE("opset: the layers of opset 23 are spelled out for a release without it") {
+  const char* graph = R"(
+    g (float[2, 3, 32] x, float[2, 3, 16] k, float[2, 2, 4, 8] past, float[2, 3, 2] angles, float[32] w, float[3, 7] bias) => (y, keys, values) {
+    n = RMSNormalization(x, w)  q = RotaryEmbedding<num_heads = 4, rotary_embedding_dim = 4>(n, angles, angles)
+    y, keys, values = Attention<q_num_heads = 4, kv_num_heads = 2, is_causal = 1>(q, k, k, bias, past, past) })";
+  const PassRun run(passes::kOpset, graph, {.opset = 23, .release = "1.22"});
+  CHECK(run.opset() < 23);
+  CHECK(run.has("Softmax"));
+}
+
 }  // namespace ortdiag::testing::opset_test

@@ -84,7 +84,19 @@ PassRun::PassRun(const passes::Pass& pass, const std::string& graph_text, const 
   if (!setup.weighs_cost) options.services.estimate = nullptr;
   if (setup.assumes_sizes) options.assumed = graph::usual_assumptions(graph);
 
+  options.may_assume = setup.may_assume;
+  if (pass.goal == passes::Goal::Narrow) {
+    options.services.run_for_maxima = [&](const graph::Graph& probed) {
+      const graph::Model probes =
+          graph::with_outputs(graph::export_model(model, probed), probed.outputs);
+      return verify::Verifier(model, graph, {}).largest_outputs({.model = probes});
+    };
+    options.passes.insert({&passes::kNoOps, &passes::kDuplicates});
+  }
+
   const passes::Result result = passes::rewrite(graph, options);
+  for (const graph::Node& node : result.graph.nodes())
+    types_ += (types_.empty() ? "" : " ") + node.op.type;
   nodes_ = spell_nodes(result.graph);
   changes_ = result.applied.size();
   opset_ = result.graph.opsets.at("");
@@ -93,8 +105,15 @@ PassRun::PassRun(const passes::Pass& pass, const std::string& graph_text, const 
 
   verify::Verifier verifier(model, graph, {});
   REQUIRE_MESSAGE(!verifier.trials().runs.empty(), verifier.trials().first_failure);
-  const verify::Candidate candidate{graph::export_model(model, result.graph), options.assumed,
-                                    result.cuda_only_changes() > 0, pass.opt_in.tolerance};
+  const auto assumes_values = [](const passes::Applied& applied) {
+    return !applied.assumption.empty();
+  };
+  const verify::Candidate candidate{graph::export_model(model, result.graph),
+                                    options.assumed,
+                                    result.cuda_only_changes() > 0,
+                                    pass.opt_in.tolerance,
+                                    pass.goal == passes::Goal::Narrow,
+                                    std::ranges::any_of(result.applied, assumes_values)};
   CHECK(verifier.check(candidate).problem == "");
 }
 
@@ -102,6 +121,12 @@ bool PassRun::gives(const std::string& expected) const {
   const bool is_equal = without_spaces(nodes_) == without_spaces(expected);
   if (!is_equal) MESSAGE("the nodes are:\n" << nodes_ << "and not: " << expected);
   return is_equal;
+}
+
+bool PassRun::has(const std::string& part) const {
+  const bool is_there = contains(without_spaces(nodes_), without_spaces(part));
+  if (!is_there) MESSAGE("the nodes are:\n" << nodes_ << "without: " << part);
+  return is_there;
 }
 
 bool PassRun::declines(const std::string& reason) const {

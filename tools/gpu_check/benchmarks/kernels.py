@@ -11,7 +11,7 @@ BANDWIDTH_TABLE = "Bandwidth in GB/s, measured by ortdiag, and its share of a co
 GROUP_NORM_TABLE = "The 3-D UNet's GroupNorms in float16, measured by ortdiag"
 COPY = "a copy, measured by PyTorch"
 # The first is what PyTorch exports.
-GROUP_NORM_FORMS = ["six_nodes", "portable", "contrib"]
+GROUP_NORM_FORMS = ["six_nodes", "contrib"]
 FLAGS = ["--io=device", "--level=none", "--no-check", "--warmup=3", "--runs=20", "--budget=3"]
 # The largest graph has 8 GB of tensors with a batch of four.
 GB_FOR_FULL_BATCH = 15

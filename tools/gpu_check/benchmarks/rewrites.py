@@ -13,6 +13,7 @@ SAMPLES_TABLE = "The samples before and after `ortdiag rewrite`, measured in ms"
 PASSES_TABLE = "A rewrite without and with each pass, measured by ortdiag in ms"
 # The last keeps the estimate from deciding what is to be measured.
 ALL_PASSES = ["--fp64-to-fp32", "--dequantize", "--for-cuda-graph"]
+OPT_IN_FLAGS = {"fused": ["--fuse"], "fused_fp16": ["--fuse", "--fp16"]}
 
 
 def before_and_after(before_us: float, after_us: float) -> str:
@@ -42,12 +43,15 @@ def time_on_onnxruntime(runner: Runner, original: Model, rewritten: Model) -> No
 def time_sample(runner: Runner, name: str) -> str:
     original = models.made(runner, name)
     rewritten, changes = ortdiag.rewrite(runner, original, "rewritten")
+    results = [rewritten] if changes else []
+    for label, flags in OPT_IN_FLAGS.items():
+        # Verifying a large model on the CPU would take most of the time that there is.
+        result, more = ortdiag.rewrite(runner, original, label, "--no-verify", *flags)
+        if more.keys() - changes.keys():
+            results.append(result)
+        changes |= more
     if not changes:
         return "no pass applies"
-    results = [rewritten]
-    if "groupnorm" in changes:
-        with_contrib, _ = ortdiag.rewrite(runner, original, "contrib", "--groupnorm=contrib")
-        results.append(with_contrib)
     for result in results:
         runner.check(f"{result.name} on ortdiag", time_on_ortdiag, original, result)
         runner.check(f"{result.name} on onnxruntime-gpu", time_on_onnxruntime, original, result)
@@ -55,7 +59,7 @@ def time_sample(runner: Runner, name: str) -> str:
 
 
 def time_samples(runner: Runner) -> None:
-    for name in models.SAMPLES:
+    for name in models.MADE:
         runner.check(f"{name} is rewritten", time_sample, name)
 
 
@@ -66,6 +70,7 @@ class Example:
     original: Model
     rewritten: Model
     changes: int
+    flags: list[str]
 
 
 def available_models(runner: Runner) -> list[Model]:
@@ -79,24 +84,26 @@ def available_models(runner: Runner) -> list[Model]:
     return found
 
 
-def best_examples(runner: Runner, candidates: list[Model]) -> dict[str, Example]:
+def best_examples(runner: Runner, candidates: list[Model], flags: list[str]) -> dict[str, Example]:
     """For each pass, the model in which it changes the most."""
     best: dict[str, Example] = {}
     for model in candidates:
         try:
-            rewritten, changes = ortdiag.rewrite(runner, model, "all_passes", *ALL_PASSES)
+            rewritten, changes = ortdiag.rewrite(
+                runner, model, "fused_passes" if "--fuse" in flags else "all_passes", *flags
+            )
         except Failure as reason:
             runner.journal.add(Outcome(f"{model.name} is rewritten", Status.FAILED, str(reason)))
             continue
         for name, count in changes.items():
             if name not in best or count > best[name].changes:
-                best[name] = Example(model, rewritten, count)
+                best[name] = Example(model, rewritten, count, flags)
     return best
 
 
 def time_pass(runner: Runner, name: str, example: Example) -> None:
     """The other passes run on both sides, since many apply only after another."""
-    flags = [*ALL_PASSES, f"--skip={name}"]
+    flags = [*example.flags, f"--skip={name}"]
     without, _ = ortdiag.rewrite(runner, example.original, f"without_{name}", *flags)
     gain = gain_on_ortdiag(runner, without, example.rewritten)
     runner.journal.record(PASSES_TABLE, f"{name}, on {example.original.name}", {"gain": gain})
@@ -106,7 +113,9 @@ def time_passes(runner: Runner) -> str:
     candidates = available_models(runner)
     if not candidates:
         raise Skip("there is no model to rewrite, as no sample was made; name some with --corpus")
-    examples = best_examples(runner, candidates)
+    # Fusion takes the place of some default passes, so those are timed without it.
+    examples = best_examples(runner, candidates, [*ALL_PASSES, "--fuse", "--no-verify"])
+    examples |= best_examples(runner, candidates, ALL_PASSES)
     for name, example in examples.items():
         runner.check(f"the pass {name}", time_pass, name, example)
     return f"{len(examples)} apply to these models"

@@ -6,7 +6,7 @@ from gpu_check.runner import Runner, Step
 
 
 def prepare(runner: Runner) -> None:
-    models.start_making(runner, models.SAMPLES)
+    models.start_making(runner, models.MADE)
     kernels.start_making(runner)
 
 

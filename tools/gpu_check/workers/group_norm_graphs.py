@@ -6,7 +6,6 @@ from gpu_check.workers.graphs import GraphBuilder
 ENCODER_SHAPES = [(32, 96), (64, 48), (64, 48), (128, 24), (128, 24), (256, 12), (256, 12)]
 DECODER_SHAPES = [(768, 24), (256, 24), (384, 48), (128, 48), (192, 96), (64, 96)]
 GROUPS = 8
-EPSILON = 1e-5
 
 
 def normalized_groups(g: GraphBuilder, grouped: str) -> str:
@@ -22,14 +21,6 @@ def six_nodes(g: GraphBuilder, x: str, channels: int, side: int) -> str:
     return g.op("Add", y, g.weights(channels, 1, 1, 1))
 
 
-def portable(g: GraphBuilder, x: str, channels: int, side: int) -> str:
-    y = normalized_groups(g, g.reshape(x, [0, GROUPS, -1, 0, 0]))
-    y = g.reshape(y, [0, channels, -1, 0, 0])
-    mean = g.constant([0] * channels)
-    variance = g.constant([1 - EPSILON] * channels)
-    return g.op("BatchNormalization", y, g.weights(channels), g.weights(channels), mean, variance)
-
-
 def contrib(g: GraphBuilder, x: str, channels: int, side: int) -> str:
     y = g.op("Transpose", g.reshape(x, [0, 0, -1, side]), perm=[0, 2, 3, 1])
     affine = [g.weights(channels, dtype="float32") for _ in range(2)]
@@ -38,7 +29,7 @@ def contrib(g: GraphBuilder, x: str, channels: int, side: int) -> str:
     return g.reshape(y, [0, 0, side, side, side])
 
 
-FORMS = {"six_nodes": six_nodes, "portable": portable, "contrib": contrib}
+FORMS = {"six_nodes": six_nodes, "contrib": contrib}
 
 
 def build(form: str, shrink_by: int) -> GraphBuilder:

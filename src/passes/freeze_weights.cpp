@@ -1,0 +1,29 @@
+// An initializer that is an input too may be replaced by a caller, so nothing that reads it can be
+// folded.
+#include "context.hpp"
+
+namespace ortdiag::passes {
+namespace {
+
+void freeze_weights(const Context& c, Proposals& proposals) {
+  if (c.graph.nodes().empty()) return;
+  // The change is to no node in particular, so the first stands for it.
+  const Node& first = c.graph.node(0);
+  Patch patch = c.patch(first);
+  for (const auto& [name, value] : c.graph.values) {
+    if (value.is_overridable && value.constant) patch.constants.emplace_back(name, value.constant);
+  }
+  patch.is_asked_for = true;
+  if (!patch.constants.empty()) proposals.patches.push_back(patch.becomes(first));
+}
+
+}  // namespace
+
+const Pass kFreezeWeights{
+    .name = "freeze-weights",
+    .summary = "Takes initializers out of the inputs, so that they fold.",
+    .opt_in = {.flag = "--freeze-weights",
+               .help = "Take initializers out of the inputs, so that they fold"},
+    .propose = freeze_weights};
+
+}  // namespace ortdiag::passes
