@@ -144,7 +144,8 @@ Assumed rewrite_assuming_least(const graph::Graph& graph, passes::Options option
     return assumed;
   };
   Assumed strict = rewrite_with({});
-  std::vector<Bundle> kept = possible_bundles(graph, proven, trials, fuses(options));
+  // A comparison that nothing reads is gone from that graph, as it would be in a second rewrite.
+  std::vector<Bundle> kept = possible_bundles(strict.result.graph, proven, trials, fuses(options));
   if (kept.empty()) return strict;
   Assumed best = rewrite_with(kept);
   if (rank_of(strict.result, true) <= rank_of(best.result, true)) return strict;

@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
-#include <cmath>
 #include "assumptions.hpp"
 #include "leftovers.hpp"
 #include "ortdiag/graph/export.hpp"
@@ -122,11 +122,14 @@ class Rewriter {
     return maxima_;
   }
 
+  bool has_readable_opset(const graph::Graph& graph) const {
+    const auto standard = graph.opsets.find("");
+    return standard == graph.opsets.end() || standard->second <= settings_.release->newest_opset();
+  }
+
   graph::Model exported(const passes::Result& result) const {
     graph::ExportOptions options{.has_pinned_inputs = !options_.pinned_dims.empty()};
-    const auto standard = result.graph.opsets.find("");
-    if (standard == result.graph.opsets.end() ||
-        standard->second <= settings_.release->newest_opset())
+    if (has_readable_opset(result.graph))
       options.newest_ir_version = settings_.release->newest_ir_version();
     if (!report_.assumptions.empty())
       options.added_metadata[kAssumptionsKey] = fmt::to_string(fmt::join(report_.assumptions, " "));
@@ -168,8 +171,9 @@ class Rewriter {
       verifier.describe_gaps(candidate(result_), report_.verification, report_.notes);
   }
 
-  // The rewrite may be what mends a model that the release's optimizers break.
+  // The rewrite may be what mends a model that the release refuses, or that its optimizers break.
   bool place_original() try {
+    if (!has_readable_opset(start_)) return false;
     report_.before = place_and_count(model_, workload_).census;
     return true;
   } catch (const InputError&) {

@@ -194,6 +194,9 @@ class AttentionBuilder {
       spans_keys = spans_keys || (!shape.empty() && shape.back() == scores_[3]);
     }
     if (sum.empty() || (spans_queries && spans_keys && rank == 4)) return sum;
+    const std::optional<int64_t> rows = spans_queries ? 1 : scores_[2].constant();
+    const std::optional<int64_t> columns = spans_keys ? 1 : scores_[3].constant();
+    if (rows && columns) return patch_.add("Expand", {sum, patch_.integers({1, 1, *rows, *columns})});
     const std::string one = patch_.integers({1});
     std::string key_count = spans_keys ? one : sequence_size(keys());
     if (!spans_keys && has_cache())

@@ -135,7 +135,7 @@ def test_the_search_for_examples_stops_when_the_step_ends(tmp_path):
     runner = make_runner(tmp_path, programs=tmp_path)
     runner.step_deadline = time.monotonic() + 0.5
     with pytest.raises(OutOfTime):
-        rewrites.best_examples(runner, [Model(name, tmp_path / name) for name in "abc"])
+        rewrites.best_examples(runner, [Model(name, tmp_path / name) for name in "abc"], [])
     assert outcomes(runner) == {}
     assert not runner.log_of("b.all_passes.rewrite").exists()
 

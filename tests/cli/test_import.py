@@ -245,7 +245,7 @@ WIDE, TALL = [1, 3, 32, 64], [1, 3, 64, 32]
 def test_replanning_is_measured_and_shapes_are_kept_apart(ortdiag):
     report = imported(ortdiag, convolution_runs([WIDE] * 6 + [TALL] * 2))
     assert findings(report)["cudnn-replanning"]["severity"] == "warning"
-    assert "about 5.00 ms for each change" in findings(report)["cudnn-replanning"]["message"]
+    assert "about 5.00 ms to each of those runs" in findings(report)["cudnn-replanning"]["message"]
     assert (report["timing"]["runs"], report["timing"]["p90_us"]) == (5, 60)
     groups = [(group["shape"], group["runs"]) for group in report["timing"]["shape_groups"]]
     assert groups == [("1x3x32x64", 5), ("1x3x64x32", 2)]

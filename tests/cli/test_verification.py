@@ -153,11 +153,18 @@ def test_a_change_that_slows_the_model_needs_larger_sizes_or_a_cuda_graph(ortdia
 
 
 def test_a_result_that_the_release_would_refuse_is_not_written(ortdiag):
-    graph = "g (float[4] x, float[4] w) => (float[4] y) { y = RMSNormalization(x, w) }"
-    message = refusal(ortdiag, "rewrite", write_at_opset(ortdiag, 23, graph), "--ort=1.22")
+    graph = "g (float[4] x) => (float[4] y) { y = Swish(x) }"
+    message = refusal(ortdiag, "rewrite", write_at_opset(ortdiag, 24, graph), "--ort=1.22")
     assert "1.22 would not load" in message
-    assert "cannot express RMSNormalization" in message
+    assert "cannot express Swish" in message
     assert not (ortdiag.folder / "m.opt.onnx").exists()
+
+
+def test_a_model_that_the_release_refuses_is_lowered_whatever_that_costs(ortdiag):
+    graph = "g (float[4] x, float[4] w) => (float[4] y) { y = RMSNormalization(x, w) }"
+    result = ortdiag.run("rewrite", write_at_opset(ortdiag, 23, graph), "--ort=1.22")
+    assert result.returncode == 0, result.stderr
+    assert onnx.load(ortdiag.folder / "m.opt.onnx").opset_import[0].version <= 22
 
 
 def test_the_result_runs_on_the_users_own_onnxruntime_too(ortdiag):

@@ -72,8 +72,8 @@ TEST_CASE("opset: an old Softmax spans the later axes") {
 TEST_CASE("opset: an operator may be too new") {
   const char* graph = R"(
     g (float[1, 1, 4] x, float[4] w) => (y) {
-    a = RMSNormalization(x, w)  b = MaxPool<kernel_shape = [2]>(a)  y = Neg(b) })";
-  CHECK(PassRun(passes::kOpset, graph, {.opset = 23}).declines("cannot express RMSNormalization"));
+    a = Swish(x)  b = MaxPool<kernel_shape = [2]>(a)  y = Neg(b) })";
+  CHECK(PassRun(passes::kOpset, graph, {.opset = 24}).declines("cannot express Swish"));
 }
 
 TEST_CASE("opset: AveragePool changes its border at opset 19") {
