@@ -1,4 +1,4 @@
-// The first screen: the verdict, the findings, and the few figures that most complaints turn on.
+// The first screen: the verdict, the changes, the findings, and the few figures that most complaints turn on.
 
 function drawHeading() {
   const { release, level } = report.onnxruntime;
@@ -36,6 +36,27 @@ function drawRemedy(remedy) {
   );
 }
 
+function drawChange(change, i) {
+  return html(
+    "li.change",
+    {},
+    html("p", {}, context.advice.changes[i]),
+    change.command && drawSnippet(change.command),
+    change.code && html("details", {}, html("summary", {}, "The Python to run it with"), drawSnippet(change.code.trimEnd())),
+  );
+}
+
+function drawChanges() {
+  if (!report.changes) return null;
+  const list = html("ol.changes");
+  const more = showInBatches(list, [...report.changes.entries()], ([i, change]) => drawChange(change, i), 3, "changes");
+  return [html("h2", {}, context.advice.heading), list, more];
+}
+
+function drawThroughput() {
+  return context.advice.throughput.map(([label, text]) => html("p", {}, html("strong", {}, `${label}: `), text));
+}
+
 function drawFinding(finding) {
   const cost = finding.cost_us;
   const button = html(
@@ -63,7 +84,7 @@ function drawFindings() {
   const list = html("ol.findings");
   const more = showInBatches(list, report.findings, drawFinding, 12, "findings");
   const title = report.findings.length ? "Findings: choose one for its remedy and to highlight its nodes" : "No findings";
-  return html("div", {}, html("h2", {}, title), list, more);
+  return html("div", {}, drawChanges(), drawThroughput(), html("h2", {}, title), list, more);
 }
 
 function drawFacts(facts) {

@@ -156,7 +156,7 @@ std::vector<SupportedOp> build_table() {
   add({"com.microsoft.MultiHeadAttention"}, halves(), "cuBLAS and own kernels",
       "separate keys and values, and no shared cache or scores",
       [](Op op) { return op.has_input(2) && only_inputs(op, 8) && !op.has_output(3); });
-  add({"com.microsoft.GroupQueryAttention"}, halves(), "cuBLAS and own kernels",
+  add({"com.microsoft.GroupQueryAttention"}, {Float16}, "cuBLAS and own kernels",
       "no bias, positions, sinks or quantized cache", [](Op op) {
         return only_inputs(op, 9) && !op.has_output(3) && op.integer("smooth_softmax") != 1 &&
                (!op.has_input(3) || op.inputs[3] == op.inputs[0]);

@@ -23,9 +23,9 @@ int run(int argc, char** argv) {
   try {
     Action action;
     program.set_version_flag("--version", "ortdiag " + jobs::version());
-    for (const auto add :
-         {add_diagnose_command, add_profile_command, add_rewrite_command, add_compare_command,
-          add_import_command, add_report_command, add_explain_command, add_doctor_command})
+    for (const auto add : {add_diagnose_command, add_profile_command, add_rewrite_command,
+                           add_tune_command, add_compare_command, add_import_command,
+                           add_report_command, add_explain_command, add_doctor_command})
       add(program, action);
     if (argc > 1 && argv[1][0] != '-' && !program.get_subcommand_no_throw(argv[1])) {
       return fail(kBadInput,

@@ -10,6 +10,7 @@ using Action = std::function<int()>;
 void add_profile_command(CLI::App& program, Action& action);
 void add_diagnose_command(CLI::App& program, Action& action);
 void add_rewrite_command(CLI::App& program, Action& action);
+void add_tune_command(CLI::App& program, Action& action);
 void add_compare_command(CLI::App& program, Action& action);
 void add_import_command(CLI::App& program, Action& action);
 void add_report_command(CLI::App& program, Action& action);

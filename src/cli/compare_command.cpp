@@ -75,6 +75,7 @@ struct CompareCommand {
 
   Pair<jobs::ProfileOptions> options_of_each() {
     apply(inputs, options);
+    choose_card(options);
     if (!options.swept_lengths.empty()) throw InputError("compare takes one length for each --dim");
     const std::vector<std::string> releases = CLI::detail::split(options.release, ',');
     if (releases.size() > 2)
@@ -97,7 +98,7 @@ struct CompareCommand {
   }
 
   jobs::Contenders analyse_models(Pair<std::string>& labels) {
-    const Pair<jobs::ProfileOptions> each = options_of_each();
+    Pair<jobs::ProfileOptions> each = options_of_each();
     if (paths.b.empty()) labels.b = paths.a;
     ProgressLine progress;
     progress.begin("reading the models");
@@ -108,6 +109,10 @@ struct CompareCommand {
       std::ranges::copy(model->data_files(), std::back_inserter(sources));
     std::ranges::move(options.inputs.paths(), std::back_inserter(sources));
     outputs.validate(sources);
+    each.a.model_path = labels.a;
+    each.b.model_path = labels.b;
+    jobs::add_known_sizes(a, each.a);
+    each.b.inputs.known = each.a.inputs.known;
 
     jobs::Contenders contenders = (only_diagnose ? jobs::diagnose_both : jobs::profile_both)(
         {&a, &b}, each, [&](const std::string& stage) { progress.begin(stage); });

@@ -3,9 +3,34 @@
 #include <cmath>
 
 #include "choice.hpp"
+#include "ortdiag/engines/cpu_runner.hpp"
+#include "ortdiag/system/gpu.hpp"
 #include "ortdiag/timeline/estimate.hpp"
 
 namespace ortdiag::cli {
+
+namespace {
+
+// `compare` takes two, with a comma.
+std::string with_installed_release(const std::string& releases) {
+  std::vector<std::string> each = CLI::detail::split(releases, ',');
+  for (std::string& release : each) {
+    if (release == "installed") release = engines::version_of(system::find_onnxruntime(""));
+  }
+  return CLI::detail::join(each, ",");
+}
+
+}  // namespace
+
+Notes choose_card(jobs::ProfileOptions& options) {
+  if (!options.estimated_gpu.empty()) return {};
+  const std::optional<std::string> present = system::present_gpu_name();
+  const bool is_known = present && timeline::gpu_named(*present);
+  options.estimated_gpu = is_known ? *present : timeline::kDefaultGpu;
+  if (is_known || !present) return {};
+  return {
+      fmt::format("ortdiag has no figures for this machine's {}; give them with --gpu.", *present)};
+}
 
 CLI::Validator number_up_to(double most) {
   // No comparison is true of NaN, so it passes the range.
@@ -33,9 +58,12 @@ void add_tolerance_flag(CLI::App& app, verify::Tolerance& tolerance) {
 }
 
 void add_release_flags(CLI::App& app, jobs::ProfileOptions& options) {
-  app.add_option("--ort", options.release,
-                 fmt::format("The release of ONNX Runtime: {}",
-                             fmt::join(placement::Release::names(), " ")))
+  app.add_option(
+         "--ort", options.release,
+         fmt::format(
+             "The release of ONNX Runtime: {}, or `installed` for that of the active Python",
+             fmt::join(placement::Release::names(), " ")))
+      ->transform(with_installed_release)
       ->capture_default_str();
   app.add_option("--ort-lib", options.ort_library,
                  "Another libonnxruntime.so: 1.24 or later, or from 1.19 for --engine onnxruntime")
@@ -57,10 +85,11 @@ void add_session_flags(CLI::App& app, jobs::ProfileOptions& options) {
       app, "--io", options.io, {{"host", runtime::Io::Host}, {"device", runtime::Io::Device}},
       "Copy inputs and outputs as session.run does, or keep them on the GPU as IOBinding does");
   add_level_flag(app, options);
+  options.estimated_gpu.clear();
   app.add_option("--gpu", options.estimated_gpu,
-                 "The card to estimate for when there is no GPU, by nvidia-smi's name or one of" +
-                     gpus + ". For another: NAME,fp32=TFLOPS,bandwidth=GBPS,memory=GB")
-      ->capture_default_str();
+                 "The card to estimate for; by default this machine's, or else rtx3060. Give "
+                 "nvidia-smi's name or one of" +
+                     gpus + ". For another: NAME,fp32=TFLOPS,bandwidth=GBPS,memory=GB");
 }
 
 void add_input_flags(CLI::App& app, InputFlags& inputs, jobs::ProfileOptions& options) {

@@ -9,12 +9,13 @@ namespace ortdiag::cli {
 
 CLI::Validator number_up_to(double most);
 
-// --ort and --ort-lib
 void add_tolerance_flag(CLI::App& app, verify::Tolerance& tolerance);
+// --ort and --ort-lib
 void add_release_flags(CLI::App& app, jobs::ProfileOptions& options);
 void add_level_flag(CLI::App& app, jobs::ProfileOptions& options);
-// --io, --level and --gpu
+// --io, --level and --gpu. After parsing, choose_card() must fill in the last if it was not given.
 void add_session_flags(CLI::App& app, jobs::ProfileOptions& options);
+Notes choose_card(jobs::ProfileOptions& options);
 // --dim, --shape, --input and --seed
 void add_input_flags(CLI::App& app, InputFlags& inputs, jobs::ProfileOptions& options);
 // Those that matter only if the model is run.

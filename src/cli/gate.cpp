@@ -40,6 +40,15 @@ void Gate::add_flags(CLI::App& app) {
       ->allow_extra_args(false)
       ->delimiter(',')
       ->check(refuse_unknown);
+  const auto read_limits = [this](const std::vector<std::string>& texts) {
+    std::ranges::transform(texts, std::back_inserter(limits), parse_limit);
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--limit", read_limits,
+         "Exit with status 1 past a number of Memcpy nodes or fallbacks, a time, or a memory peak")
+      ->option_text("copies=0,time=5ms,memory=4GB")
+      ->allow_extra_args(false)
+      ->delimiter(',');
 }
 
 void Gate::filter(report::Report& report) const {
@@ -54,18 +63,26 @@ void Gate::filter(report::Report& report) const {
                                      listed({removed.begin(), removed.end()}, removed.size())));
 }
 
-int Gate::check(const report::Report& report) const {
+int Gate::check(const report::Report& report, const std::string& lead) const {
+  int status = kDone;
+  for (const Limit& limit : limits) {
+    const std::string excess = find_excess(limit, report);
+    if (excess.empty()) continue;
+    fmt::print(stderr, "ortdiag: {}\n",
+               printable(fmt::format("{}--limit {}: {}", lead, limit.text, excess)));
+    status = kCheckFailed;
+  }
   for (const std::string& condition : fail_on) {
     std::set<std::string> codes;
     for (const findings::Finding& finding : report.findings) {
       if (trips(condition, finding)) codes.insert(finding.code);
     }
     if (codes.empty()) continue;
-    fmt::print(stderr, "ortdiag: --fail-on {}: found {}\n", condition,
+    fmt::print(stderr, "ortdiag: {}--fail-on {}: found {}\n", printable(lead), condition,
                printable(listed({codes.begin(), codes.end()})));
     return kCheckFailed;
   }
-  return kDone;
+  return status;
 }
 
 }  // namespace ortdiag::cli

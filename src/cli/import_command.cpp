@@ -37,7 +37,8 @@ struct ImportCommand {
 
     const auto tell = [&](const std::string& stage) { progress.begin(stage); };
     report::Report report = jobs::report_on(
-        engines::read_ort_profile(profile_path, model ? &*model : nullptr, options, tell));
+        engines::read_ort_profile(profile_path, model ? &*model : nullptr, options, tell),
+        model_path);
     report.model = std::filesystem::path(model ? model_path : profile_path).filename();
     return report;
   }

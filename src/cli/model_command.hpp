@@ -3,16 +3,18 @@
 
 #include "gate.hpp"
 #include "input_flags.hpp"
+#include "model_list.hpp"
 #include "outputs.hpp"
 
 namespace ortdiag::cli {
 
-// What `diagnose` and `profile` share: a model goes in, and a report comes out.
-struct ModelCommand {
+// What `diagnose` and `profile` share: models go in, and a report on each comes out.
+class ModelCommand {
+ public:
   using Job = report::Report (*)(const graph::Model&, const jobs::ProfileOptions&,
                                  const jobs::Progress&);
 
-  std::string model_path;
+  std::vector<std::string> model_paths;
   jobs::ProfileOptions options;
   InputFlags inputs;
   Outputs outputs;
@@ -24,7 +26,12 @@ struct ModelCommand {
   int run(Job job);
 
  private:
-  report::Report analyse(Job job) const;
+  report::Report analyse(Job job, const ListedModel& listed, const Outputs& places,
+                         std::set<std::string>* used_names) const;
+  int exit_status(const report::Report& report, const std::string& lead) const;
+  int run_several(Job job) const;
+
+  Notes card_notes_;
 };
 
 }  // namespace ortdiag::cli

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <map>
+#include <ranges>
 
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
@@ -39,6 +40,20 @@ void emit(const std::string& target, const std::string& content) {
     throw EnvironmentError("cannot write to standard output; check where it leads");
 }
 
+std::string code_of_change(const report::Report& report, size_t number) {
+  const size_t count = report.changes ? report.changes->size() : 0;
+  if (number > count)
+    throw InputError(fmt::format("--code {}: the report has {}; leave it out to see them", number,
+                                 counted(static_cast<int64_t>(count), "change")));
+  const report::RankedChange& change = report.changes.value()[number - 1];
+  if (change.code.empty())
+    throw InputError(fmt::format("change {} needs no Python; run `{}`", number, change.command));
+  std::string text;
+  for (const auto line : std::views::split(change.code.substr(0, change.code.size() - 1), '\n'))
+    text += printable({line.begin(), line.end()}) + '\n';
+  return text;
+}
+
 }  // namespace
 
 void Outputs::add_flags(CLI::App& app) {
@@ -49,6 +64,11 @@ void Outputs::add_flags(CLI::App& app) {
   app.add_option("--markdown", markdown, "Write a summary for a pull request")->option_text("FILE");
   app.add_option("--trace", trace, "Write one run as a Chrome trace, for Perfetto")
       ->option_text("FILE");
+  app.add_flag("-v,--verbose", is_verbose,
+               "Print the whole report, with its tables and every finding");
+  app.add_option("--code", code, "Print only the Python for the change of that number")
+      ->option_text("N")
+      ->check(CLI::PositiveNumber.description(""));
 }
 
 void Outputs::validate(std::span<const fs::path> sources) const {
@@ -57,6 +77,7 @@ void Outputs::validate(std::span<const fs::path> sources) const {
     flags_by_place[place_of(model)] = "-o";
     flags_by_place[place_of(graph::data_file_for(model))] = "-o";
   }
+  if (!script.empty()) flags_by_place[place_of(script)] = "-o";
   for (const auto& [flag, output] : {std::pair("--json", json),
                                      {"--trace", trace},
                                      {"--html", html},
@@ -75,8 +96,12 @@ void Outputs::write(const report::Report& report) const {
   // The trace comes first, since only it can be refused.
   if (!trace.empty()) emit(trace, report::to_chrome_trace(report));
   if (!html.empty()) emit(html, report::to_html(report));
-  write(Formats{[&](bool colour) { return report::to_terminal(report, colour); },
-                [&] { return report::to_json(report); },
+  const auto text = [&](bool colour) {
+    if (code > 0) return code_of_change(report, code);
+    return is_verbose ? report::to_terminal(report, colour)
+                      : report::to_first_screen(report, colour);
+  };
+  write(Formats{text, [&] { return report::to_json(report); },
                 [&] { return report::to_markdown(report); }});
   // Whoever pipes the JSON on does not see its notes.
   for (const Note& note : report.notes) {
@@ -90,7 +115,39 @@ void Outputs::write(const Formats& formats) const {
   if (!markdown.empty()) emit(markdown, formats.markdown());
   if (std::ranges::any_of(std::array{json, trace, html, markdown, model}, is_standard_output))
     return;
-  emit(kStandardOutput, formats.terminal(isatty(STDOUT_FILENO) != 0 && !std::getenv("NO_COLOR")));
+  print(formats.terminal);
+}
+
+void Outputs::print(const std::function<std::string(bool colour)>& text) {
+  emit(kStandardOutput, text(isatty(STDOUT_FILENO) != 0 && !std::getenv("NO_COLOR")));
+}
+
+Outputs Outputs::for_model(const std::string& stem) const {
+  const auto file_in = [&](const std::string& folder, const char* extension) {
+    return folder.empty() ? "" : (fs::path(folder) / (stem + extension)).string();
+  };
+  return {.json = file_in(json, ".json"),
+          .trace = file_in(trace, ".trace.json"),
+          .html = file_in(html, ".html"),
+          .markdown = file_in(markdown, ".md"),
+          .is_verbose = is_verbose};
+}
+
+void Outputs::make_folders() const {
+  if (code > 0) throw InputError("--code is for one model; name only that one");
+  for (const std::string& folder : {json, trace, html, markdown}) {
+    if (folder.empty()) continue;
+    if (is_standard_output(folder) || (fs::exists(folder) && !fs::is_directory(folder))) {
+      throw InputError(fmt::format(
+          "each of several models gets a report of its own, so give a folder in place of {}",
+          folder));
+    }
+    std::error_code error;
+    fs::create_directory(folder, error);
+    if (error)
+      throw EnvironmentError(fmt::format("cannot make the folder {}: {}; choose another place",
+                                         folder, error.message()));
+  }
 }
 
 }  // namespace ortdiag::cli

@@ -17,6 +17,9 @@ struct Outputs {
   std::string markdown;
   std::string
       model;  // What `rewrite` writes. No report may share its place, or that of its weights.
+  std::string script;  // What `tune` writes beside it.
+  bool is_verbose = false;
+  size_t code = 0;  // The number of the change whose Python takes the place of the text.
 
   void add_flags(CLI::App& app);
   // Before the work starts. Throws if one cannot be written, or would replace a source, a model or
@@ -24,6 +27,12 @@ struct Outputs {
   void validate(std::span<const std::filesystem::path> sources) const;
   // The terminal report is printed unless another takes standard output.
   void write(const report::Report& report) const;
+
+  // For one of several models: each format's name is then a folder, and gets a file of that stem.
+  Outputs for_model(const std::string& stem) const;
+  // Makes those folders. Throws if one is a file or standard output.
+  void make_folders() const;
+  static void print(const std::function<std::string(bool colour)>& text);
 
   // The same for a result of another kind, which has these formats only.
   struct Formats {

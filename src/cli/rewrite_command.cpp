@@ -1,16 +1,15 @@
 #include "choice.hpp"
 #include "commands.hpp"
 #include "flags.hpp"
+#include "model_file.hpp"
+#include "ortdiag/changes/instructions.hpp"
 #include "ortdiag/cli/cli.hpp"
 #include "ortdiag/core/error.hpp"
-#include "ortdiag/core/streams.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/engines/cpu_runner.hpp"
-#include "ortdiag/graph/export.hpp"
 #include "ortdiag/jobs/rewrite.hpp"
 #include "outputs.hpp"
 #include "progress_line.hpp"
-#include "replaceable.hpp"
 
 namespace ortdiag::cli {
 namespace {
@@ -100,13 +99,13 @@ struct RewriteCommand {
     ProgressLine progress;
     progress.begin("reading the model");
     const graph::Model model = graph::Model::load(model_path);
-    if (outputs.model.empty()) outputs.model = fs::path(model_path).replace_extension(".opt.onnx");
-    std::vector<fs::path> sources = model.data_files();
-    const bool had_data_file = std::ranges::any_of(
-        sources, [&](const fs::path& file) { return !fs::equivalent(file, model_path); });
-    sources.emplace_back(model_path);
-    std::ranges::move(options.session.inputs.paths(), std::back_inserter(sources));
-    validate_outputs(sources);
+    if (outputs.model.empty()) outputs.model = changes::rewritten_path(model_path);
+    const std::vector<fs::path> sources = files_read(model, model_path, options.session);
+    outputs.validate(sources);
+    check_model_name(outputs.model);
+    if (!is_dry_run) check_model_writable(outputs.model, sources);
+    options.session.model_path = model_path;
+    jobs::add_known_sizes(model, options.session);
 
     jobs::Rewritten result =
         jobs::rewrite(model, options, [&](const std::string& stage) { progress.begin(stage); });
@@ -114,32 +113,10 @@ struct RewriteCommand {
     result.report.output = outputs.model;
     if (!is_dry_run && !result.report.has_failed()) {
       progress.begin("writing the model");
-      save(result.model, had_data_file);
+      save_like(result.model, outputs.model, model, model_path);
       result.report.is_written = true;
     }
     return std::move(result.report);
-  }
-
-  void validate_outputs(std::span<const fs::path> sources) const {
-    outputs.validate(sources);
-    if (outputs.model == "-" || fs::path(outputs.model).extension() == ".onnxtxt")
-      throw InputError("the result is a binary file; give -o a name that ends in .onnx");
-    if (is_dry_run) return;
-    check_writable(outputs.model, sources);
-    check_holds_no_weights(outputs.model);
-    const fs::path data_file = graph::data_file_for(outputs.model);
-    if (fs::exists(data_file)) check_writable(data_file, sources);
-  }
-
-  void save(const graph::Model& model, bool had_data_file) const {
-    // A stream has no folder for a second file.
-    const bool is_stream = names_stream(outputs.model);
-    const bool needs_data_file = graph::needs_data_file(model);
-    if (is_stream && needs_data_file)
-      throw InputError(
-          "the result is over 2 GB, so its weights need a file of their own; give -o a file's "
-          "name");
-    graph::save_model(model, outputs.model, needs_data_file || (had_data_file && !is_stream));
   }
 };
 

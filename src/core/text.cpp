@@ -75,6 +75,17 @@ std::string lowercase(std::string text) {
 
 std::string python_literal(std::string_view text) { return fmt::format("{:?}", text); }
 
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("+,-./:=@_").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return word + "'";
+}
+
 std::string printable(std::string_view text) {
   // The literal's quotes come off, and with them the need to escape quotes and backslashes.
   const std::string literal = python_literal(text);

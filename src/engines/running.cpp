@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "estimate/estimate.hpp"
 #include "ortdiag/core/difference.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
@@ -40,7 +39,7 @@ std::unique_ptr<Session> estimate_instead(PlacedModel model, const std::string& 
   const std::string text = fmt::format(
       "the model was not run, since {}. This is the report of `ortdiag diagnose`.", why);
   model.notes.insert(model.notes.begin(), Note::warning(text));
-  return open_estimate(std::move(model), config, progress);
+  return open_estimate(std::make_shared<PlacedModel>(std::move(model)), config, progress);
 }
 
 Observation try_default_sizes(const graph::Model& model, const inputs::InputRequest& request,

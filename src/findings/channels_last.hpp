@@ -6,8 +6,4 @@ namespace ortdiag::findings {
 // Whether the provider option prefer_nhwc is worth a try, for this model on this release.
 bool channels_last_may_help(const Evidence& evidence);
 
-constexpr const char* kChannelsLastCode =
-    "    session = ort.InferenceSession(path, providers=[(\"CUDAExecutionProvider\", "
-    "{\"prefer_nhwc\": \"1\"})])";
-
 }  // namespace ortdiag::findings

@@ -5,6 +5,7 @@
 #include "channels_last.hpp"
 #include "checks.hpp"
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/findings/snippets.hpp"
 
 namespace ortdiag::findings {
 namespace {
@@ -33,7 +34,7 @@ Remedy convolution_remedy(const Evidence& evidence, bool in_float, bool has_inst
       !in_float || !evidence.seen.card || evidence.seen.card->tf32_tflops > 0;
   if (!has_tensor_cores || has_instance_norm || !channels_last_may_help(evidence)) return text;
   return text + " Then time it with channels last, the tensor cores' own layout:\n" +
-         kChannelsLastCode;
+         session_code("path", {{"prefer_nhwc", "1"}});
 }
 
 void check_convolution_bound(const Evidence& evidence, Findings& findings) {

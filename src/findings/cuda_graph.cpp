@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/findings/snippets.hpp"
+#include "ortdiag/inputs/cache.hpp"
 
 namespace ortdiag::findings {
 namespace {
@@ -43,6 +45,24 @@ std::vector<CaptureObstacle> capture_obstacles(const Evidence& evidence) {
   if (!obstacles[2].nodes.empty()) obstacles.pop_back();
   std::erase_if(obstacles, [](const CaptureObstacle& obstacle) { return obstacle.nodes.empty(); });
   return obstacles;
+}
+
+bool can_replay(const Evidence& evidence) {
+  if (!capture_obstacles(evidence).empty() || !inputs::find_cache(evidence.original).empty())
+    return false;
+  const graph::Graph& graph = evidence.graph();
+  for (NodeId id = 0; id < graph.nodes().size(); ++id) {
+    // A replay would draw the same numbers again, and cannot stop for the host.
+    if (graph.node(id).op.is(Trait::Random) || evidence.kernels[id].effort.waits > 0) return false;
+  }
+  // A replay does not repeat what the host reads or writes.
+  const auto is_on_gpu = [&](const std::string& tensor) {
+    const bool is_unused = graph.uses(tensor).empty() && !graph.is_output(tensor);
+    return is_unused ||
+           std::ranges::count(evidence.survey.copies, tensor, &timeline::Copy::tensor) > 0;
+  };
+  return std::ranges::all_of(graph.inputs, is_on_gpu) &&
+         std::ranges::all_of(graph.outputs, is_on_gpu);
 }
 
 const Rule kCudaGraphBlocked{

@@ -13,7 +13,8 @@ Remedy Remedy::optional(std::string words) {
   return remedy;
 }
 
-std::vector<Finding> find_all(const Evidence& evidence, const passes::Services& services) {
+std::vector<Finding> find_all(const Evidence& evidence, const passes::Services& services,
+                              const std::string& model_word) {
   Findings findings;
   std::set<std::string_view> about_fallbacks;
   for (const Rule* rule : rules()) {
@@ -35,7 +36,7 @@ std::vector<Finding> find_all(const Evidence& evidence, const passes::Services& 
                       finding.cost_us.value_or(0));
   });
   if (const auto& model = evidence.seen.model->original; model && evidence.offers >= Needs::Edges)
-    suggest_rewrites(findings, *model, *evidence.placement.release, services);
+    suggest_rewrites(findings, *model, *evidence.placement.release, services, model_word);
   return findings;
 }
 

@@ -4,52 +4,12 @@
 
 #include "checks.hpp"
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/findings/snippets.hpp"
 
 namespace ortdiag::findings {
 namespace {
 
 using timeline::CopyKind;
-
-// Past this many inputs and outputs, loops are clearer than a line for each.
-constexpr size_t kMostSpelledOut = 6;
-
-std::string binding_code(const Evidence& evidence) {
-  std::string code = "    binding = session.io_binding()\n";
-  const char* run =
-      "    session.run_with_iobinding(binding)  # binding.get_outputs() are still on the GPU";
-  const bool has_unnamed = std::ranges::any_of(evidence.survey.copies, [](const auto& copy) {
-    return (copy.kind == CopyKind::Input || copy.kind == CopyKind::Output) && !copy.tensor;
-  });
-  if (has_unnamed || evidence.seen.inputs.empty() ||
-      evidence.seen.inputs.size() + evidence.graph().outputs.size() > kMostSpelledOut) {
-    return code +
-           "    for name, array in feeds.items():\n"
-           "        binding.bind_ortvalue_input(name, ort.OrtValue.ortvalue_from_numpy(array, "
-           "\"cuda\", 0))\n"
-           "    for output in session.get_outputs():\n"
-           "        binding.bind_output(output.name, \"cuda\")\n" +
-           run;
-  }
-  const auto is_copied = [&](CopyKind kind, const std::string& name) {
-    return std::ranges::any_of(evidence.survey.copies, [&](const auto& copy) {
-      return copy.kind == kind && copy.tensor == name;
-    });
-  };
-  for (const observation::Input& input : evidence.seen.inputs) {
-    const std::string name = python_literal(input.name);
-    code += is_copied(CopyKind::Input, input.name)
-                ? fmt::format(
-                      "    binding.bind_ortvalue_input({0}, "
-                      "ort.OrtValue.ortvalue_from_numpy(feeds[{0}], \"cuda\", 0))\n",
-                      name)
-                : fmt::format("    binding.bind_cpu_input({0}, feeds[{0}])\n", name);
-  }
-  for (const std::string& output : evidence.graph().outputs) {
-    code += fmt::format("    binding.bind_output({}, \"{}\")\n", python_literal(output),
-                        is_copied(CopyKind::Output, output) ? "cuda" : "cpu");
-  }
-  return code + run;
-}
 
 std::string describe_amount(double bytes, bool is_whole) {
   if (is_whole) return format_bytes(bytes);

@@ -4,27 +4,25 @@
 
 #include "cuda_graph.hpp"
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/findings/snippets.hpp"
+#include "ortdiag/inputs/cache.hpp"
 #include "ortdiag/inputs/input_sizes.hpp"
 
 namespace ortdiag::findings {
 namespace {
 
-// A replay reads and writes the addresses that were captured, so new inputs are copied into the
-// old.
-constexpr std::string_view kCudaGraphRemedy =
-    R"(Or replay the launches as a CUDA graph, which needs fixed shapes and addresses:
-    session = ort.InferenceSession(path, providers=[("CUDAExecutionProvider", {"enable_cuda_graph": "1"})])
-    binding = session.io_binding()
-    on_gpu = {name: ort.OrtValue.ortvalue_from_numpy(array, "cuda", 0) for name, array in feeds.items()}
-    for name, value in on_gpu.items():
-        binding.bind_ortvalue_input(name, value)
-    for output in session.get_outputs():
-        binding.bind_output(output.name, "cuda")
-    def run(feeds):  # always at the first shapes
-        for name, array in feeds.items():
-            on_gpu[name].update_inplace(array)
-        session.run_with_iobinding(binding)
-        return binding.copy_outputs_to_cpu())";
+std::string advice_on_cuda_graph(const Evidence& evidence) {
+  const std::vector<CaptureObstacle> obstacles = capture_obstacles(evidence);
+  std::string obstacle = obstacles.empty() ? "" : obstacles[0].what;
+  if (!inputs::find_cache(evidence.original).empty()) obstacle = "its growing cache";
+  if (!obstacle.empty())
+    return fmt::format(
+        "A CUDA graph would remove the launch cost, but this model cannot be captured because of "
+        "{}.",
+        obstacle);
+  return "Or replay the launches as a CUDA graph, which needs fixed shapes and addresses:\n" +
+         session_code("path", {{"enable_cuda_graph", "1"}}) + "\n" + replay_code(false);
+}
 
 void check_launch_bound(const Evidence& evidence, Findings& findings) {
   if (evidence.seen.timing && evidence.seen.timing->uses_cuda_graph) return;
@@ -42,7 +40,6 @@ void check_launch_bound(const Evidence& evidence, Findings& findings) {
   const Severity severity = evidence.is_measured || idle >= kLeastEstimatedIdle
                                 ? severity_by_cost(evidence, idle)
                                 : Severity::Info;
-  const std::vector<CaptureObstacle> obstacles = capture_obstacles(evidence);
   add(findings, kLaunchBound, severity, {},
       fmt::format("The work per launch is too small: {:.0f} of {:.0f} launches run for under {}, "
                   "about what it costs to issue them. The GPU idles for {}.",
@@ -52,11 +49,7 @@ void check_launch_bound(const Evidence& evidence, Findings& findings) {
           inputs::has_open_dim(evidence.original, "batch")
               ? "Give each run more work; `--dim batch=1,8,32` shows where the GPU fills up. "
               : "Give each run more work: export the model with a batch axis. ") +
-          (!obstacles.empty()
-               ? fmt::format("A CUDA graph would remove the launch cost, but this model cannot be "
-                             "captured because of {}.",
-                             obstacles[0].what)
-               : std::string(kCudaGraphRemedy)),
+          advice_on_cuda_graph(evidence),
       idle, "an idle GPU between small launches");
 }
 

@@ -6,6 +6,7 @@
 #include "channels_last.hpp"
 #include "checks.hpp"
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/findings/snippets.hpp"
 
 namespace ortdiag::findings {
 namespace {
@@ -71,7 +72,7 @@ void check_layout_transposes(const Evidence& evidence, Findings& findings) {
     remedy +=
         " Or run the convolutions channels last, so that ONNX Runtime can cancel the Transposes, "
         "and time both ways:\n";
-    remedy += kChannelsLastCode;
+    remedy += session_code("path", {{"prefer_nhwc", "1"}});
   }
   add(findings, kLayoutTransposes, severity_by_cost(evidence, cost), names_of(evidence, nodes),
       fmt::format("Switching between channels first and channels last ({}) takes {}.",

@@ -28,7 +28,8 @@ std::span<const Rule* const> rules();
 
 // Adds to each remedy the `ortdiag rewrite` command that a dry run shows to help.
 void suggest_rewrites(Findings& findings, const graph::Model& model,
-                      const placement::Release& release, const passes::Services& services);
+                      const placement::Release& release, const passes::Services& services,
+                      const std::string& model_word);
 
 std::span<const Explanation> explained_reasons();
 std::span<const Explanation> explained_messages();

@@ -64,11 +64,9 @@ bool helps(const Pass& pass, const Finding& finding, const DryRun& run) {
   return finding.nodes.empty() || std::ranges::any_of(finding.nodes, is_changed);
 }
 
-void suggest(Finding& finding, const DryRun& run, const placement::Release& release) {
+void suggest(Finding& finding, const DryRun& run, std::string command) {
   const bool is_about_capture = finding.code == kCudaGraphBlocked.about.code;
   if (!finding.passes.empty() || (is_about_capture && !run.allows_cuda_graph)) return;
-  std::string command = "ortdiag rewrite MODEL";
-  if (release.name() != placement::kDefaultRelease) command += " --ort " + release.name();
   if (run.is_for_cuda_graph) command += " --for-cuda-graph";
   bool changes_results = false;
   for (const Pass* pass : passes::all_passes()) {
@@ -100,7 +98,8 @@ void suggest(Finding& finding, const DryRun& run, const placement::Release& rele
 }  // namespace
 
 void suggest_rewrites(std::vector<Finding>& findings, const graph::Model& model,
-                      const placement::Release& release, const passes::Services& services) {
+                      const placement::Release& release, const passes::Services& services,
+                      const std::string& model_word) {
   passes::Options options{.release = &release,
                           .passes = passes_to_try(findings),
                           .group_norm = passes::GroupNormForm::Contrib,
@@ -119,8 +118,10 @@ void suggest_rewrites(std::vector<Finding>& findings, const graph::Model& model,
   } catch (const InputError&) {
     return;  // A model that cannot be rewritten is still diagnosed.
   }
+  std::string command = "ortdiag rewrite " + model_word;
+  if (release.name() != placement::kDefaultRelease) command += " --ort " + release.name();
   for (const DryRun& run : runs) {
-    for (Finding& finding : findings) suggest(finding, run, release);
+    for (Finding& finding : findings) suggest(finding, run, command);
   }
 }
 

@@ -18,6 +18,15 @@ Constant::Constant(std::shared_ptr<const onnx::TensorProto> source,
       source_(std::move(source)),
       folder_(std::move(folder)) {}
 
+std::shared_ptr<const Constant> Constant::blank(DType dtype, const Shape& shape) {
+  auto tensor = std::make_shared<onnx::TensorProto>();
+  tensor->set_data_type(static_cast<int>(dtype));
+  tensor->mutable_dims()->Assign(shape.begin(), shape.end());
+  // To whoever does read it, the data is missing.
+  refer_to(*tensor, {"null"}, data_bytes(*tensor));
+  return std::make_shared<const Constant>(tensor, std::make_shared<std::filesystem::path>("/dev"));
+}
+
 std::optional<Tensor> Constant::read_once() const {
   if (is_read_) return tensor_;
   const std::optional<ExternalData> external = find_external_data(*source_);

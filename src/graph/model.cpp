@@ -118,6 +118,13 @@ std::vector<fs::path> Model::data_files() const {
   return {files.begin(), files.end()};
 }
 
+std::string Model::metadata(const std::string& key) const {
+  for (const onnx::StringStringEntryProto& entry : proto_->metadata_props()) {
+    if (entry.key() == key) return entry.value();
+  }
+  return "";
+}
+
 std::string Model::serialize() const { return proto_->SerializeAsString(); }
 
 std::string Model::serialize(const Edits& edits) const {

@@ -46,6 +46,7 @@ std::string hint_of(const Dim& dim) {
 }
 
 struct OpenDim {
+  std::string input;
   std::string label;
   std::string hint;
   size_t axis;
@@ -90,6 +91,29 @@ int64_t default_length(const OpenDim& dim, int size) {
   return kSequence.at(size);
 }
 
+std::optional<int64_t> known_image_size(const OpenDim& dim, const KnownSizes& known) {
+  constexpr int64_t kMostChannels = 4;
+  const bool is_channels_last = dim.shape->back().length.value_or(INT64_MAX) <= kMostChannels;
+  const std::array channels_first{known.channels, known.height, known.width};
+  const std::array channels_last{known.height, known.width, known.channels};
+  return (is_channels_last ? channels_last : channels_first).at(dim.axis - 1);
+}
+
+std::optional<int64_t> known_length(const OpenDim& dim, const KnownSizes& known) {
+  if (dim.expected || dim.is_batch()) return std::nullopt;
+  if (mentions(dim.hint, {"height"})) return known.height;
+  if (mentions(dim.hint, {"width"})) return known.width;
+  if (mentions(dim.hint, {"encoder"}) && dim.input != "input_features") return known.encoder_length;
+  const size_t rank = dim.shape->size();
+  if (rank == 3 && dim.axis > 0 && dim.input == "input_features")
+    return dim.axis == 1 ? known.mel_bins : known.frames;
+  if (mentions(dim.hint, {"seq", "len", "token", "past"})) {
+    const bool is_too_long = known.longest_sequence.value_or(INT64_MAX) < default_length(dim, 0);
+    return is_too_long && !dim.is_audio ? known.longest_sequence : std::nullopt;
+  }
+  return rank == 4 && dim.axis > 0 ? known_image_size(dim, known) : std::nullopt;
+}
+
 int64_t varied_length(const OpenDim& dim, int64_t usual, int64_t ordinal, DefaultSizes defaults) {
   using Kind = DefaultSizes::Kind;
   if (defaults.kind == Kind::Usual || dim.expected || mentions(dim.hint, {"channel"})) return usual;
@@ -105,15 +129,16 @@ int64_t varied_length(const OpenDim& dim, int64_t usual, int64_t ordinal, Defaul
 
 class Resolver {
  public:
-  Resolver(const graph::Graph& graph, int default_size, DefaultSizes defaults)
-      : graph_(graph), default_size_(default_size), defaults_(defaults) {
+  Resolver(const graph::Graph& graph, int default_size, DefaultSizes defaults,
+           KnownSizes known = {})
+      : graph_(graph), default_size_(default_size), defaults_(defaults), known_(std::move(known)) {
     for (const std::string& input : graph.inputs) {
       const graph::Value& value = find_input(graph, input);
       const std::vector<Dim> assumed = assumed_dims(graph, input);
       const std::vector<Dim>& dims = dims_[input] = value.shape.value_or(assumed);
       for (size_t axis = 0; axis < dims.size(); ++axis) {
         if (dims[axis].length) continue;
-        open_.push_back({label(input, axis, dims[axis]), hint_of(dims[axis]), axis, &dims,
+        open_.push_back({input, label(input, axis, dims[axis]), hint_of(dims[axis]), axis, &dims,
                          expected_length(assumed, axis, dims.size()),
                          is_audio(graph, input, dims, axis)});
       }
@@ -204,12 +229,15 @@ class Resolver {
 
   int64_t length_of(const std::string& name) {
     if (const auto known = lengths_.find(name); known != lengths_.end()) return known->second;
+    if (const auto known = known_.by_label.find(name); known != known_.by_label.end())
+      return lengths_[name] = result_.defaulted_dims[name] = known->second;
     const std::optional<int64_t> sum = past_plus_present(name);
     const OpenDim& dim = *find_open(name);
     if (const std::optional<int64_t> forced =
             sum || dim.expected ? std::nullopt : forced_length(name))
       return lengths_[name] = result_.defaulted_dims[name] = *forced;
     int64_t length = sum ? *sum : default_length(dim, default_size_);
+    if (!sum && default_size_ == 0) length = known_length(dim, known_).value_or(length);
     if (!sum) length = varied_length(dim, length, std::ssize(result_.defaulted_dims), defaults_);
     return lengths_[name] = result_.defaulted_dims[name] = length;
   }
@@ -252,6 +280,7 @@ class Resolver {
   const graph::Graph& graph_;
   int default_size_;
   DefaultSizes defaults_;
+  KnownSizes known_;
   std::map<std::string, std::vector<Dim>> dims_;
   std::vector<OpenDim> open_;
   std::map<std::string, int64_t> lengths_;
@@ -276,14 +305,18 @@ std::map<graph::InputAxis, graph::SumOfAxes> sizes_implied_by_names(const graph:
   return Resolver(graph, 0, {}).relations();
 }
 
+std::vector<std::string> batch_labels(const graph::Graph& graph) {
+  return Resolver(graph, 0, {}).labels_meant_by(kBatch);
+}
+
 bool has_open_dim(const graph::Graph& graph, const std::string& name) {
   return !Resolver(graph, 0, {}).labels_meant_by(name).empty();
 }
 
 InputShapes resolve_shapes(const graph::Graph& graph, const std::map<std::string, Shape>& shapes,
                            const std::map<std::string, int64_t>& dims, int default_size,
-                           DefaultSizes defaults) {
-  Resolver resolver(graph, default_size, defaults);
+                           DefaultSizes defaults, const KnownSizes& known) {
+  Resolver resolver(graph, default_size, defaults, known);
   for (const auto& [name, length] : dims) resolver.set_dim(name, length);
   for (const auto& [input, shape] : shapes) resolver.set_shape(input, shape);
   return std::move(resolver).finish();

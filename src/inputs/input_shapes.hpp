@@ -14,7 +14,7 @@ struct InputShapes {
 // filled in.
 InputShapes resolve_shapes(const graph::Graph& graph, const std::map<std::string, Shape>& shapes,
                            const std::map<std::string, int64_t>& dims, int default_size,
-                           DefaultSizes defaults = {});
+                           DefaultSizes defaults = {}, const KnownSizes& known = {});
 
 // Throws InputError, listing the inputs, unless `name` is one, or an initializer that a caller may
 // replace.

@@ -27,8 +27,14 @@ InputSizes size_inputs(const graph::Graph& graph, const InputRequest& request) {
     if (!graph.value(input)->shape && given.emplace(input, Shape()).second)
       rankless.push_back(input);
   }
-  InputShapes resolved = resolve_shapes(graph, given, request.dims, 0);
+  InputShapes resolved = resolve_shapes(graph, given, request.dims, 0, {}, request.known);
   for (const std::string& input : rankless) resolved.by_input.erase(input);
+  for (const auto& [input, fill] : request.fills) {
+    const Shape& shape = resolved.by_input.at(input);
+    if (sizes.files.contains(input) || element_count(shape) != 1) continue;
+    sizes.small_values[input] = Tensor::zeros(graph.value(input)->dtype, shape);
+    set_element(sizes.small_values[input].view(), 0, fill.number);
+  }
   sizes.shapes = std::move(resolved.by_input);
   sizes.defaulted_dims = std::move(resolved.defaulted_dims);
   return sizes;

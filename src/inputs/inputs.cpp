@@ -92,6 +92,8 @@ class Generator {
     if (named("mask") && has_both_signs_ && can_be_padded) return padded_mask(tensor);
     if (named("mask") || tensor.dtype == DType::Bool)
       return constant(tensor, has_both_signs_ && !named("mask") ? 0 : 1);
+    // A voice's speed divides its length, which a small random number would blow up.
+    if (lower == "speed") return constant(tensor, 1);
     if (is_floating(tensor.dtype)) {
       // Positive, so that roots, logarithms and divisions stay finite.
       for (int64_t i = 0, count = tensor.count(); i < count; ++i)
@@ -203,8 +205,8 @@ Plan plan_inputs(const graph::Graph& graph, const InputRequest& request, int def
                       input));
     }
   }
-  plan.shapes =
-      resolve_shapes(graph, given.shapes, request.dims, default_size, request.default_sizes);
+  plan.shapes = resolve_shapes(graph, given.shapes, request.dims, default_size,
+                               request.default_sizes, request.known);
   for (const auto& [input, shape] : plan.shapes.by_input) {
     element_count(shape);
     if (find_input(graph, input).is_overridable && !plan.from_files.contains(input))

@@ -23,7 +23,6 @@ struct Standing {
   std::vector<Copy> unexplained_copies;  // Those that no costly CPU node is beside.
 };
 
-using InputShapes = std::map<std::string, Shape>;
 // As ONNX Runtime places it at its default level. Throws InputError if it refuses the model.
 Standing place_and_count(const graph::Model& model, const Workload& workload);
 Standing count_predicted(const graph::Graph& graph, const placement::Prediction& placed,

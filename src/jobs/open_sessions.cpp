@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/system/doctor.hpp"
@@ -139,25 +138,25 @@ Opened open_sessions(const std::vector<Subject>& subjects) {
   return all;
 }
 
-// Each goes first in its turn, so none always finds the caches as the same other one left them.
-std::vector<std::vector<double>> interleave(const Sessions& sessions,
-                                            const engines::Schedule& schedule) {
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point start = Clock::now();
-  std::vector<std::vector<double>> latencies(sessions.size());
-  for (int round = 0; round < schedule.runs; ++round) {
-    const Clock::time_point round_start = Clock::now();
-    for (size_t turn = 0; turn < sessions.size(); ++turn) {
-      const size_t index = (round + turn) % sessions.size();
-      const std::optional<double> latency = sessions[index]->run();
-      if (!latency) return std::vector<std::vector<double>>(sessions.size());
-      latencies[index].push_back(*latency);
-    }
-    const Clock::time_point now = Clock::now();
-    const std::chrono::duration<double> if_continued = (now - start) + (now - round_start);
-    if (if_continued.count() > schedule.budget_seconds) break;
+GpuEngine open_gpu_engine(const Subject& subject) {
+  validate(*subject.model, subject.options);
+  const EngineChoice choice = subject.options.engine;
+  GpuEngine opened{.why_none = "--device cpu"};
+  if (subject.options.device == DeviceChoice::Cpu) return opened;
+  const bool is_named =
+      choice == EngineChoice::OnnxRuntime || choice == EngineChoice::OnnxRuntimeIfItLoads;
+  if (is_named || (choice == EngineChoice::Auto && system::driver_cuda_version())) {
+    opened.engine = try_onnxruntime(subject, opened.why_none);
+    opened.takes_provider_options = opened.engine != nullptr;
   }
-  return latencies;
+  if (!opened.engine && is_named)
+    throw EnvironmentError(fmt::format(
+        "your ONNX Runtime cannot use the GPU: {}; `ortdiag doctor` says more", opened.why_none));
+  if (!opened.engine) opened.engine = try_builtin(subject, opened.why_none);
+  if (!opened.engine && subject.options.device == DeviceChoice::Cuda)
+    throw EnvironmentError(
+        fmt::format("no GPU can be used: {}; --device cpu ranks by the estimate", opened.why_none));
+  return opened;
 }
 
 }  // namespace ortdiag::jobs

@@ -22,8 +22,13 @@ struct Opened {
 // throws EnvironmentError.
 Opened open_sessions(const std::vector<Subject>& subjects);
 
-// Runs the sessions in turn. Gives each one's latencies, which are none if any of them cannot run.
-std::vector<std::vector<double>> interleave(const Sessions& sessions,
-                                            const engines::Schedule& schedule);
+// The user's ONNX Runtime, or else the built-in executor on a GPU, as far as the options allow.
+// Null, with the reason, if there is no GPU and the options do not insist on one.
+struct GpuEngine {
+  std::unique_ptr<engines::Engine> engine;
+  bool takes_provider_options = false;
+  std::string why_none;
+};
+GpuEngine open_gpu_engine(const Subject& subject);
 
 }  // namespace ortdiag::jobs

@@ -2,44 +2,44 @@
 
 #include <fmt/format.h>
 
+#include "advise.hpp"
 #include "open_sessions.hpp"
+#include "ortdiag/changes/instructions.hpp"
 #include "ortdiag/core/error.hpp"
-#include "ortdiag/inputs/input_sizes.hpp"
+#include "ortdiag/core/text.hpp"
+#include "ortdiag/inputs/decoder.hpp"
+#include "ortdiag/inputs/known_sizes.hpp"
 #include "services.hpp"
 #include "unloadable.hpp"
 
 namespace ortdiag::jobs {
+namespace {
 
-std::string version() { return ORTDIAG_VERSION; }
-
-report::Report report_on(const engines::Observation& seen) {
-  const findings::Evidence evidence(seen);
-  Workload workload{evidence.placement.release,
-                    seen.card.value_or(timeline::find_gpu(ProfileOptions().estimated_gpu))};
-  workload.has_default_sizes = !seen.defaulted_dims.empty();
-  for (const observation::Input& input : seen.inputs) {
-    if (input.is_shape_known) workload.input_shapes[input.name] = input.shape;
-  }
-  report::Report report =
-      report::build(evidence, findings::find_all(evidence, make_services(workload)));
-  report.tool_version = version();
-  return report;
+report::Times latency_of(const engines::Observation& seen) {
+  report::Times latency;
+  if (seen.timing) latency.measured = seen.timing->latency.median;
+  if (seen.estimated) latency.estimated = seen.estimated->total;
+  return latency;
 }
 
 // The report is about a sweep's last size, but a size that cannot run must not pass for a fast one.
 void add_failures(const engines::Observation& seen, const std::string& size,
-                  std::vector<findings::Finding>& failures) {
-  for (findings::Finding& finding : report_on(seen).findings) {
+                  const ProfileOptions& options, std::vector<findings::Finding>& failures) {
+  for (findings::Finding& finding : report_on(seen, options.model_path).findings) {
     if (!findings::stops_a_run(finding)) continue;
     finding.message = fmt::format("At {}: {}", size, finding.message);
     failures.push_back(std::move(finding));
   }
 }
 
-report::Report report_on(engines::Session& session, const ProfileOptions& options) {
+// `seen` is left with the observation that the report is about.
+report::Report observe_and_report(engines::Session& session, const ProfileOptions& options,
+                                  engines::Observation& seen) {
   inputs::InputRequest request = options.inputs;
-  if (options.swept_lengths.empty()) return report_on(session.observe(request, options.self_check));
-  engines::Observation seen;
+  if (options.swept_lengths.empty()) {
+    seen = session.observe(request, options.self_check);
+    return report_on(seen, options.model_path);
+  }
   report::Sweep sweep{options.swept_dim, {}};
   std::vector<findings::Finding> failures;
   for (const int64_t& length : options.swept_lengths) {
@@ -50,41 +50,110 @@ report::Report report_on(engines::Session& session, const ProfileOptions& option
     } catch (const InputError& error) {
       throw InputError(fmt::format("at {}={}, {}", options.swept_dim, length, error.what()));
     }
-    report::Times latency;
-    if (seen.timing) latency.measured = seen.timing->latency.median;
-    if (seen.estimated) latency.estimated = seen.estimated->total;
-    sweep.points.push_back({length, latency});
-    if (!is_last) add_failures(seen, fmt::format("{}={}", options.swept_dim, length), failures);
+    sweep.points.push_back({length, latency_of(seen)});
+    if (!is_last)
+      add_failures(seen, fmt::format("{}={}", options.swept_dim, length), options, failures);
   }
-  report::Report report = report_on(seen);
+  report::Report report = report_on(seen, options.model_path);
   report.sweep = std::move(sweep);
   report.findings.insert(report.findings.begin(), failures.begin(), failures.end());
   return report;
 }
 
-report::Report profile(const graph::Model& model, const ProfileOptions& options,
+void add_generation(engines::Session& session, const inputs::DecoderSteps& steps,
+                    const engines::Observation& usual, report::Report& report) try {
+  const graph::Graph& graph = usual.model->original.value().graph();
+  const auto time_step = [&](const inputs::DecoderStep& step) -> report::GenerationStep {
+    const bool is_usual = inputs::size_inputs(graph, step.request).shapes == shapes_of(usual);
+    return {
+        step.new_tokens, step.past_tokens,
+        latency_of(is_usual ? usual : session.observe(step.request, engines::CheckOutputs::Never))};
+  };
+  report.generation = {.decode = time_step(steps.decode), .cache_bytes = steps.cache_bytes};
+  if (steps.prefill) report.generation->prefill = time_step(*steps.prefill);
+} catch (const InputError& refusal) {
+  report.notes.emplace_back(
+      fmt::format("Not every step of generation was timed, since {}.", refusal.what()));
+}
+
+// A model with a cache is taken at one decode step, which is what it repeats.
+std::optional<inputs::DecoderSteps> choose_decode_step(const graph::Model& model,
+                                                       ProfileOptions& options) {
+  if (!options.advises || !options.swept_lengths.empty()) return std::nullopt;
+  std::optional<inputs::DecoderSteps> steps =
+      inputs::find_decoder_steps(model.graph(), options.inputs);
+  if (steps) options.inputs = steps->usual;
+  return steps;
+}
+
+}  // namespace
+
+std::string version() { return ORTDIAG_VERSION; }
+
+Notes add_known_sizes(const graph::Model& model, ProfileOptions& options) {
+  Notes notes;
+  const inputs::KnownSizes known = inputs::read_known_sizes(model, options.model_path, notes);
+  if (known.sources.empty()) return notes;
+  const InputShapes without = inputs::size_inputs(model.graph(), options.inputs).shapes;
+  options.inputs.known = known;
+  if (inputs::size_inputs(model.graph(), options.inputs).shapes != without)
+    notes.emplace_back(fmt::format("Some defaults come from {}.", listed(known.sources)));
+  return notes;
+}
+
+report::Report report_on(const engines::Observation& seen, const std::string& model_path) {
+  const findings::Evidence evidence(seen);
+  const Workload workload{evidence.placement.release,
+                          seen.card.value_or(timeline::find_gpu(timeline::kDefaultGpu)),
+                          shapes_of(seen), !seen.defaulted_dims.empty()};
+  report::Report report = report::build(
+      evidence,
+      findings::find_all(evidence, make_services(workload), changes::model_word(model_path)));
+  report.tool_version = version();
+  return report;
+}
+
+report::Report report_on(engines::Session& session, const ProfileOptions& options) {
+  engines::Observation seen;
+  return observe_and_report(session, options, seen);
+}
+
+report::Report profile(const graph::Model& model, const ProfileOptions& asked,
                        const Progress& progress) try {
+  ProfileOptions options = asked;
+  const auto steps = choose_decode_step(model, options);
   const Opened opened = open_sessions({{&model, options, progress}});
-  report::Report report = report_on(*opened.sessions[0], options);
+  engines::Observation seen;
+  report::Report report = observe_and_report(*opened.sessions[0], options, seen);
+  if (steps) add_generation(*opened.sessions[0], *steps, seen, report);
+  // Only now, so that the trials do not disturb a measurement.
+  if (options.advises && seen.model->has_edges)
+    Adviser(model, as_observed(options, seen), progress).advise(seen, report);
   std::ranges::copy(opened.notes, std::back_inserter(report.notes));
   if (opened.offer && report.timing) report.notes.push_back(*opened.offer);
   return report;
 } catch (const placement::NoProviderError& error) {
-  throw with_remedy(error, model, options.release);
+  throw with_remedy(error, model, asked);
 }
 
-report::Report diagnose(const graph::Model& model, const ProfileOptions& options,
+report::Report diagnose(const graph::Model& model, const ProfileOptions& asked,
                         const Progress& progress) try {
+  ProfileOptions options = asked;
+  const auto steps = choose_decode_step(model, options);
   // So that a mistake in the flags is reported before any long work.
   timeline::find_gpu(options.estimated_gpu);
-  inputs::InputRequest request = options.inputs;
-  if (!options.swept_lengths.empty())
-    request.dims[options.swept_dim] = options.swept_lengths.back();
-  inputs::size_inputs(model.graph(), request);
+  inputs::size_inputs(model.graph(), at_last_size(options).inputs);
 
-  return report_on(*engines::estimate_engine()->open(model, options, progress), options);
+  std::optional<Adviser> adviser;
+  if (options.advises) adviser.emplace(model, at_last_size(options), progress);
+  const auto session = engines::estimate_engine()->open(model, options, progress);
+  engines::Observation seen;
+  report::Report report = observe_and_report(*session, options, seen);
+  if (steps) add_generation(*session, *steps, seen, report);
+  if (adviser) adviser->advise(seen, report);
+  return report;
 } catch (const placement::NoProviderError& error) {
-  throw with_remedy(error, model, options.release);
+  throw with_remedy(error, model, asked);
 }
 
 }  // namespace ortdiag::jobs

@@ -1,4 +1,5 @@
 // Diagnoses or profiles the two sides of a comparison.
+#include "interleave.hpp"
 #include "open_sessions.hpp"
 #include "ortdiag/inputs/input_sizes.hpp"
 #include "ortdiag/jobs/compare.hpp"
@@ -61,7 +62,7 @@ Contenders profile_both(Pair<const graph::Model*> models, const Pair<ProfileOpti
     std::ranges::copy(opened.notes, std::back_inserter(report->notes));
 
   progress("running A and B in turn");
-  const auto latencies = interleave(sessions, options.a.schedule);
+  const auto latencies = interleave({sessions[0].get(), sessions[1].get()}, options.a.schedule);
   for (size_t i = 0; i < latencies[0].size(); ++i)
     result.interleaved.push_back({latencies[0][i], latencies[1][i]});
   return result;

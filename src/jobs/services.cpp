@@ -60,6 +60,14 @@ std::optional<passes::Cost> estimate_cost(const graph::Graph& graph, const Workl
 
 }  // namespace
 
+InputShapes shapes_of(const observation::Observation& seen) {
+  InputShapes shapes;
+  for (const observation::Input& input : seen.inputs) {
+    if (input.is_shape_known) shapes[input.name] = input.shape;
+  }
+  return shapes;
+}
+
 Workload make_workload(const placement::Release& release, const timeline::Gpu& card,
                        const inputs::InputSizes& sizes) {
   return {&release, card, sizes.shapes, !sizes.defaulted_dims.empty()};

@@ -1,9 +1,14 @@
 #pragma once
 #include "ortdiag/inputs/input_sizes.hpp"
+#include "ortdiag/observation/observation.hpp"
 #include "ortdiag/passes/passes.hpp"
 #include "ortdiag/timeline/estimate.hpp"
 
 namespace ortdiag::jobs {
+
+using InputShapes = std::map<std::string, Shape>;
+// Those that are known.
+InputShapes shapes_of(const observation::Observation& seen);
 
 // Where a model is taken to run, and at which sizes.
 struct Workload {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ortdiag/changes/instructions.hpp"
 #include "ortdiag/placement/predict.hpp"
 
 namespace ortdiag::jobs {
@@ -32,14 +33,14 @@ bool would_rewrite(const graph::Graph& graph, const std::string& name,
 }  // namespace
 
 InputError with_remedy(const placement::NoProviderError& error, const graph::Model& model,
-                       const std::string& release) {
-  const placement::Release& used = placement::Release::nearest(release);
+                       const ProfileOptions& options) {
+  const placement::Release& used = placement::Release::nearest(options.release);
   const graph::Model inlined = model.with_functions_inlined();
   std::string remedy = "Export it with another type or opset";
   if (would_rewrite(inlined.graph(), error.node, used))
     remedy =
-        fmt::format("`ortdiag rewrite MODEL --no-verify --ort {}` replaces it with nodes that run",
-                    used.name());
+        fmt::format("`ortdiag rewrite {} --no-verify --ort {}` replaces it with nodes that run",
+                    changes::model_word(options.model_path), used.name());
   if (const placement::Release* later = first_release_to_run(inlined.graph(), error.node, used))
     remedy =
         fmt::format("Upgrade to release {}, which runs it as it is. Or: {}", later->name(), remedy);

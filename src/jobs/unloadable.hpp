@@ -1,4 +1,5 @@
 #pragma once
+#include "ortdiag/jobs/profile.hpp"
 #include "ortdiag/placement/derive.hpp"
 #include "services.hpp"
 
@@ -7,6 +8,6 @@ namespace ortdiag::jobs {
 // The same error with the next step: a newer release, a rewrite that a dry run shows to help, or
 // another export.
 InputError with_remedy(const placement::NoProviderError& error, const graph::Model& model,
-                       const std::string& release);
+                       const ProfileOptions& options);
 
 }  // namespace ortdiag::jobs

@@ -19,6 +19,13 @@ std::span<const Pass* const> all_passes() {
   return kInOrder;
 }
 
+const OptIn* find_opt_in(std::string_view flag) {
+  for (const Pass* pass : all_passes()) {
+    if (pass->opt_in.flag == flag) return &pass->opt_in;
+  }
+  return nullptr;
+}
+
 PassSet default_passes() {
   PassSet passes;
   for (const Pass* pass : all_passes()) {

@@ -196,7 +196,8 @@ class AttentionBuilder {
     if (sum.empty() || (spans_queries && spans_keys && rank == 4)) return sum;
     const std::optional<int64_t> rows = spans_queries ? 1 : scores_[2].constant();
     const std::optional<int64_t> columns = spans_keys ? 1 : scores_[3].constant();
-    if (rows && columns) return patch_.add("Expand", {sum, patch_.integers({1, 1, *rows, *columns})});
+    if (rows && columns)
+      return patch_.add("Expand", {sum, patch_.integers({1, 1, *rows, *columns})});
     const std::string one = patch_.integers({1});
     std::string key_count = spans_keys ? one : sequence_size(keys());
     if (!spans_keys && has_cache())
@@ -270,19 +271,24 @@ class AttentionBuilder {
     const auto is_alike = [&](const Projection& part) {
       return part.source == first.source && part.columns == first.columns;
     };
-    const double bytes =
-        3.0 * static_cast<double>(c_.graph.constant(first.weights)->shape()[0] * first.columns) *
-        bits(dtype_) / 8;
-    if (!std::ranges::all_of(*parts, is_alike) || bytes > kMostPackedBytes || c_.options.is_trial)
+    const graph::Constant& stored = *c_.graph.constant(first.weights);
+    const Shape shape{stored.shape()[0], 3 * first.columns};
+    const auto bytes = static_cast<double>(storage_bytes(dtype_, element_count(shape)));
+    if (!std::ranges::all_of(*parts, is_alike) || bytes > kMostPackedBytes) return std::nullopt;
+    std::string weights;
+    if (c_.skips_reading(stored)) {
+      weights = patch_.blank_weight(first.weights, dtype_, shape);
+    } else if (std::optional<Tensor> packed = pack_weights(c_, *parts)) {
+      weights = patch_.constant(std::move(*packed));
+    } else {
       return std::nullopt;
-    std::optional<Tensor> weights = pack_weights(c_, *parts);
-    if (!weights) return std::nullopt;
+    }
     scale_ *= layer_.queries.flat_scale * keys().flat_scale;
     const std::string mask = key_mask();
     const std::string added = bias();
-    return emit(contrib("Attention"),
-                {first.source, patch_.constant(std::move(*weights)),
-                 patch_.constant(pack_biases(c_, *parts, dtype_)), mask, "", added});
+    return emit(
+        contrib("Attention"),
+        {first.source, weights, patch_.constant(pack_biases(c_, *parts, dtype_)), mask, "", added});
   }
 
   std::string multi_head() {

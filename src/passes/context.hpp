@@ -21,6 +21,11 @@ struct Context : graph::Matcher {
   }
   // Whether it has few enough elements to be shape arithmetic.
   bool is_small(const std::string& tensor) const;
+  // A trial has no need of a large weight's values.
+  bool skips_reading(const graph::Constant& constant) const {
+    constexpr size_t kLargeWeight = size_t{64} << 10U;
+    return options.is_trial && constant.bytes() >= kLargeWeight;
+  }
   // The first output of a standard operator on constants.
   std::optional<Tensor> evaluate(const Node& node) const;
 };

@@ -14,7 +14,7 @@ std::optional<std::string> float_weights(const Context& c, Patch& patch, const s
                                          int64_t axis) {
   const graph::Constant* stored = c.graph.constant(weights);
   if (!stored || !c.constant(scale) || (!zero.empty() && !c.constant(zero))) return std::nullopt;
-  if (c.options.is_trial) return patch.cast(weights, DType::Float);
+  if (c.skips_reading(*stored)) return patch.blank_weight(weights, DType::Float, stored->shape());
   const std::optional<Tensor> integers = stored->read_once();
   if (!integers || integers->shape.empty() || !has_element_access(integers->dtype))
     return std::nullopt;
@@ -163,8 +163,8 @@ bool is_quantized(const graph::Graph& graph) {
 const Pass kDequantize{
     .name = "dequantize",
     .summary = "Replaces integer operators that CUDA lacks with float ones.",
-    .opt_in = {"--dequantize", "Compute quantized operators in float. This changes results", 0.5,
-               is_quantized},
+    .opt_in = {"--dequantize", "Compute quantized operators in float. This changes results",
+               "undo the quantization", 0.5, is_quantized},
     .propose = each_node<dequantize>};
 
 }  // namespace ortdiag::passes

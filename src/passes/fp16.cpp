@@ -99,6 +99,7 @@ class Narrower {
     if (c_.dtype(tensor) != DType::Float) return 0;
     // A constant is the same for all inputs, and needs no headroom.
     if (const graph::Constant* constant = c_.graph.constant(tensor)) {
+      if (c_.skips_reading(*constant)) return 0;
       const graph::Range range = constant->range();
       return std::max(range.most, range.least < kMaskValue ? 0 : -range.least) / kHeadroom;
     }
@@ -174,7 +175,7 @@ class Narrower {
 
   std::string half_constant(Patch& patch, const std::string& tensor,
                             const graph::Constant& constant) {
-    if (constant.range().least < kMaskValue) {
+    if (!c_.skips_reading(constant) && constant.range().least < kMaskValue) {
       patch.assumption = kMaskAssumption;
       std::vector<double> values = numbers(constant.read()->view());
       for (double& value : values) value = std::isinf(value) ? value : std::max(value, kHalfMask);
@@ -265,7 +266,7 @@ const Pass kFp16{.name = "fp16",
                  .opt_in = {"--fp16",
                             "Convert weights and arithmetic to float16, and keep the inputs' and "
                             "outputs' types. This changes results",
-                            5e-2},
+                            "convert to float16", 5e-2},
                  .propose = narrow_floats,
                  .add_notes = note_halves};
 

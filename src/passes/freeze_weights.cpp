@@ -1,5 +1,7 @@
 // An initializer that is an input too may be replaced by a caller, so nothing that reads it can be
 // folded.
+#include <algorithm>
+
 #include "context.hpp"
 
 namespace ortdiag::passes {
@@ -17,13 +19,20 @@ void freeze_weights(const Context& c, Proposals& proposals) {
   if (!patch.constants.empty()) proposals.patches.push_back(patch.becomes(first));
 }
 
+bool lists_weights(const graph::Graph& graph) {
+  return std::ranges::any_of(graph.values,
+                             [](const auto& entry) { return entry.second.is_overridable; });
+}
+
 }  // namespace
 
 const Pass kFreezeWeights{
     .name = "freeze-weights",
     .summary = "Takes initializers out of the inputs, so that they fold.",
     .opt_in = {.flag = "--freeze-weights",
-               .help = "Take initializers out of the inputs, so that they fold"},
+               .help = "Take initializers out of the inputs, so that they fold",
+               .action = "freeze the weights",
+               .could_apply = lists_weights},
     .propose = freeze_weights};
 
 }  // namespace ortdiag::passes

@@ -77,6 +77,12 @@ std::string Patch::constant(Tensor tensor) {
   return name;
 }
 
+std::string Patch::blank_weight(const std::string& source, DType dtype, const Shape& shape) {
+  std::string name = source + "/blank";
+  constants.emplace_back(name, graph::Constant::blank(dtype, shape));
+  return name;
+}
+
 std::string Patch::constant(DType dtype, const Shape& shape, const std::vector<double>& values) {
   Tensor tensor = Tensor::zeros(dtype, shape);
   const TensorView view = tensor.view();

@@ -33,6 +33,8 @@ class Patch {
                     const Shape& axes);
 
   std::string constant(Tensor tensor);
+  // For a trial, in place of a weight that would be made from the one named `source`.
+  std::string blank_weight(const std::string& source, DType dtype, const Shape& shape);
   std::string constant(DType dtype, const Shape& shape, const std::vector<double>& values);
   std::string scalar(DType dtype, double value) { return constant(dtype, {}, {value}); }
   std::string integers(const Shape& values, bool is_scalar = false);

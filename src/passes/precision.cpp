@@ -121,7 +121,7 @@ std::unordered_set<std::string> find_masked_tensors(const Context& c) {
     const graph::Constant* constant = c.graph.constant(tensor);
     if (!constant) return masked.contains(tensor);
     return constant->dtype() == DType::Float && constant->count() <= kLargestMask &&
-           constant->range().least < kMaskValue;
+           !c.skips_reading(*constant) && constant->range().least < kMaskValue;
   };
   for (const Node& node : c.graph.nodes()) {
     const Tensor* fill = node.op.find<Tensor>("value");

@@ -1,6 +1,7 @@
 // The page in reports/page draws itself from the JSON report, which it holds whole.
 #include <cctype>
 
+#include "advice.hpp"
 #include "json_text.hpp"
 #include "ortdiag/report/report.hpp"
 #include "ortdiag/timeline/gpus.hpp"
@@ -18,6 +19,15 @@ Json describe_roofs(const Report& report) {
           {"tflops",
            {{"fp32", gpu->fp32_tflops}, {"tf32", gpu->tf32_tflops}, {"fp16", gpu->fp16_tflops}}},
           {"memory_gbps", gpu->memory_gbps}};
+}
+
+Json describe_advice(const Report& report) {
+  const auto pair_of = [](const LabelledLine& line) {
+    return Json::array({line.label, line.text});
+  };
+  return {{"heading", report.changes ? changes_heading(report) : ""},
+          {"changes", list(report.changes.value_or(std::vector<RankedChange>()), change_in_words)},
+          {"throughput", list(throughput_lines(report), pair_of)}};
 }
 
 // In JSON a '<' can only be in a string. Without any, nothing can end the script element or open a
@@ -45,6 +55,7 @@ std::string to_html(const Report& report) {
   std::vector<bool> is_warning;
   for (const Note& note : report.notes) is_warning.push_back(note.is_warning());
   fill("{{context}}", json_text({{"basis", describe_basis(report)},
+                                 {"advice", describe_advice(report)},
                                  {"is_warning", is_warning},
                                  {"launch_times", has_launch_times(report)},
                                  {"roofs", describe_roofs(report)}},

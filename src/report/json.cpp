@@ -156,6 +156,39 @@ Json describe_sweep(const Sweep& sweep) {
                                })}};
 }
 
+Json describe_ranked_change(const RankedChange& change) {
+  return {{"title", change.title},
+          {"parts", change.parts},
+          {"command", text_or_null(change.command)},
+          {"code", text_or_null(change.code)},
+          {"before_us", time(change.before)},
+          {"time_us", Json()},
+          {"estimated_us", time(change.after)},
+          {"basis", change.basis},
+          {"changes_results", change.changes_results},
+          {"conditions", change.conditions}};
+}
+
+Json describe_batching(const Batching& batching) {
+  return {{"batch", batching.batch},
+          {"estimated_us_per_sample", time(batching.per_sample)},
+          {"larger_batch", batching.larger_batch},
+          {"larger_estimated_us_per_sample", time(batching.per_sample_then)}};
+}
+
+Json describe_step(const GenerationStep& step) {
+  return {{"new_tokens", step.new_tokens},
+          {"past_tokens", step.past_tokens},
+          {"time_us", time(step.latency.measured)},
+          {"estimated_us", time(step.latency.estimated)}};
+}
+
+Json describe_generation(const Generation& generation) {
+  return {{"prefill", generation.prefill ? describe_step(*generation.prefill) : Json()},
+          {"decode", describe_step(generation.decode)},
+          {"cache_bytes", generation.cache_bytes}};
+}
+
 Json describe_span(const Span& span) {
   return {{"track", kTracks.at(static_cast<size_t>(span.track))},
           {"name", span.name},
@@ -194,26 +227,29 @@ std::string to_json(const Report& report) {
             {"cost_basis",
              finding.cost_us ? Json(report.estimate ? "estimated" : "measured") : Json()}};
   };
-  std::string text =
-      json_text({{"schema_version", kSchemaVersion},
-                 {"ortdiag_version", report.tool_version},
-                 {"model", report.model},
-                 {"onnxruntime",
-                  {{"release", text_or_null(report.ort_release)},
-                   {"library", text_or_null(report.ort_library)},
-                   {"level", text_or_null(report.level)},
-                   {"provider_failure", or_null(report.provider_failure)}}},
-                 {"inputs", list(report.inputs, describe_input)},
-                 {"defaulted_dims", report.defaulted_dims},
-                 {"verdict", report.verdict},
-                 {"notes", to_texts(report.notes)},
-                 {"timing", report.timing ? describe_timing(*report.timing) : Json()},
-                 {"estimate", report.estimate ? describe_estimate(*report.estimate) : Json()},
-                 {"memory", report.memory ? describe_memory(*report.memory) : Json()},
-                 {"self_check", report.self_check ? describe_check(*report.self_check) : Json()},
-                 {"sweep", report.sweep ? describe_sweep(*report.sweep) : Json()},
-                 {"findings", list(report.findings, describe_finding)}},
-                2);
+  std::string text = json_text(
+      {{"schema_version", kSchemaVersion},
+       {"ortdiag_version", report.tool_version},
+       {"model", report.model},
+       {"onnxruntime",
+        {{"release", text_or_null(report.ort_release)},
+         {"library", text_or_null(report.ort_library)},
+         {"level", text_or_null(report.level)},
+         {"provider_failure", or_null(report.provider_failure)}}},
+       {"inputs", list(report.inputs, describe_input)},
+       {"defaulted_dims", report.defaulted_dims},
+       {"verdict", report.verdict},
+       {"changes", report.changes ? list(*report.changes, describe_ranked_change) : Json()},
+       {"batching", report.batching ? describe_batching(*report.batching) : Json()},
+       {"generation", report.generation ? describe_generation(*report.generation) : Json()},
+       {"notes", to_texts(report.notes)},
+       {"timing", report.timing ? describe_timing(*report.timing) : Json()},
+       {"estimate", report.estimate ? describe_estimate(*report.estimate) : Json()},
+       {"memory", report.memory ? describe_memory(*report.memory) : Json()},
+       {"self_check", report.self_check ? describe_check(*report.self_check) : Json()},
+       {"sweep", report.sweep ? describe_sweep(*report.sweep) : Json()},
+       {"findings", list(report.findings, describe_finding)}},
+      2);
   text.resize(text.rfind("\n}"));
   append_list(text, "islands", report.islands, describe_island);
   append_list(text, "copies", report.copies, describe_copy);

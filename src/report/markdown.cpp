@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "advice.hpp"
 #include "markdown_page.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/report/report.hpp"
@@ -35,8 +36,19 @@ void write_counts(MarkdownPage& page, const Report& report) {
                                 format_time(latency.median), counted(latency.runs, "run"),
                                 format_time(latency.p10), format_time(latency.p90)));
   }
+  for (const auto& [label, text] : throughput_lines(report)) facts.push_back(label + ": " + text);
   for (const Note& note : report.notes) facts.push_back(note.to_text());
   page.list(facts);
+}
+
+void write_changes(MarkdownPage& page, const Report& report) {
+  if (!report.changes) return;
+  page.paragraph(changes_heading(report));
+  for (const RankedChange& change : *report.changes | std::views::take(3)) {
+    page.paragraph(change_in_words(change) +
+                   (change.code.empty() ? "" : " The full report has the code."));
+    if (!change.command.empty()) page.code({change.command});
+  }
 }
 
 void write_split(MarkdownPage& page, const Report& report, const Split& split) {
@@ -92,6 +104,7 @@ std::string to_markdown(const Report& report) {
   MarkdownPage page;
   page.heading(2, "ortdiag: " + report.model);
   page.strong(report.verdict);
+  write_changes(page, report);
   write_counts(page, report);
   if (const Split* split = ranked_split(report)) write_split(page, report, *split);
   if (report.sweep) write_sweep(page, report);

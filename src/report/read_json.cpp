@@ -212,6 +212,34 @@ std::vector<Span> read_spans(const Field& list) {
   });
 }
 
+RankedChange read_change(const Field& field) {
+  return {.title = field["title"].text(),
+          .parts = field["parts"].names(),
+          .conditions = field["conditions"].names(),
+          .command = field["command"].text_or_empty(),
+          .code = field["code"].text_or_empty(),
+          .before = field["before_us"].real(),
+          .after = field["estimated_us"].real(),
+          .basis = field["basis"].text(),
+          .changes_results = field["changes_results"].flag()};
+}
+
+Batching read_batching(const Field& field) {
+  return {field["batch"].count(), field["estimated_us_per_sample"].real(),
+          field["larger_batch"].count(), field["larger_estimated_us_per_sample"].real()};
+}
+
+Generation read_generation(const Field& field) {
+  const auto read_step = [](const Field& step) {
+    return GenerationStep{step["new_tokens"].count(), step["past_tokens"].count(),
+                          read_times(step)};
+  };
+  Generation generation{.decode = read_step(field["decode"]),
+                        .cache_bytes = field["cache_bytes"].real()};
+  if (const Field prefill = field["prefill"]) generation.prefill = read_step(prefill);
+  return generation;
+}
+
 Report read_report(const Field& root) {
   const Field runtime = root["onnxruntime"];
   Report report{
@@ -244,6 +272,9 @@ Report read_report(const Field& root) {
                       return SweepPoint{point["length"].whole(), read_times(point)};
                     })};
   }
+  if (const Field changes = root["changes"]) report.changes = changes.each(read_change);
+  if (const Field batching = root["batching"]) report.batching = read_batching(batching);
+  if (const Field generation = root["generation"]) report.generation = read_generation(generation);
   if (const Field spans = root["spans"]) report.spans = read_spans(spans);
   return report;
 }

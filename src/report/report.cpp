@@ -50,6 +50,11 @@ const Split* ranked_split(const Report& report) {
                          : (report.timing ? &report.timing->split : nullptr);
 }
 
+double ranked_latency(const Report& report) {
+  if (report.estimate) return report.estimate->split.total;
+  return report.timing ? report.timing->latency.median : 0;
+}
+
 bool is_estimate_whole(const Report& report) {
   const auto has_time = [](const Node& node) { return node.calls == 0 || node.time.estimated; };
   return report.timing || std::ranges::all_of(report.nodes, has_time);

@@ -4,9 +4,11 @@
 #include <ranges>
 #include <set>
 
+#include "advice.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/report/report.hpp"
 #include "page.hpp"
+#include "terminal_parts.hpp"
 #include "terminal_timing.hpp"
 
 namespace ortdiag::report {
@@ -72,17 +74,21 @@ class TerminalReport {
         split_(report.estimate ? report.estimate->split : report.timing->split) {}
 
   std::string write() {
-    heading();
+    write_heading(report_, page_);
+    for (const Note& note : report_.notes) write_note(note, page_);
     page_.blank_line();
     page_.paragraph("", report_.verdict, Style::Strong);
+    changes();
     page_.blank_line();
     write_timing(report_, page_);
-    for (const auto section : {&TerminalReport::sweep, &TerminalReport::cpu_nodes,
-                               &TerminalReport::copies, &TerminalReport::log_warnings,
-                               &TerminalReport::op_types, &TerminalReport::costliest_nodes}) {
+    write_throughput(report_, page_);
+    write_sweep_table(report_, page_);
+    for (const auto section :
+         {&TerminalReport::cpu_nodes, &TerminalReport::copies, &TerminalReport::log_warnings,
+          &TerminalReport::op_types, &TerminalReport::costliest_nodes}) {
       (this->*section)();
     }
-    for (const findings::Finding& finding : report_.findings) write_finding(finding);
+    for (const findings::Finding& finding : report_.findings) write_whole_finding(finding, page_);
     if (!report_.findings.empty()) {
       page_.blank_line();
       page_.line("`ortdiag explain CODE` says more about a finding.");
@@ -93,45 +99,21 @@ class TerminalReport {
  private:
   // With no GPU, the tables rank by the estimate.
   double ranked(const Times& times) const { return ranked_time(report_, times).value_or(0); }
-  std::string time_heading() const {
-    return has_launch_times(report_) ? "host time" : std::string(basis(report_));
-  }
   std::string share(double time) const { return format_share(time, split_.total); }
 
   std::string share(const Tally& tally) const { return tally.is_whole ? share(tally.time) : ""; }
 
-  void heading() {
-    std::vector<std::string> inputs;
-    inputs.reserve(report_.inputs.size());
-    for (const Input& input : report_.inputs)
-      inputs.push_back(
-          fmt::format("{} {} {}", input.name, input.dtype,
-                      input.is_shape_known ? describe(input.shape) : "of unknown shape"));
-    const std::string session =
-        report_.ort_release.empty()
-            ? ""
-            : fmt::format(" on ONNX Runtime {}, level {}", report_.ort_release, report_.level);
-    page_.paragraph("", report_.model + session + (inputs.empty() ? "" : "; " + listed(inputs, 3)));
-    for (const Note& note : report_.notes)
-      page_.paragraph("", note.to_text(), note.is_warning() ? Style::Warning : Style::Plain);
-  }
-
-  void sweep() {
-    if (!report_.sweep) return;
-    std::vector<Page::Row> rows{
-        {report_.sweep->dim, time_heading(),
-         report_.sweep->dim == "batch" ? "items per second" : report_.sweep->dim + " per second"}};
-    if (report_.estimate && report_.timing)
-      rows[0].emplace_back(ran_on_host(report_) ? "measured on the CPU" : "measured");
-    for (const SweepPoint& point : report_.sweep->points) {
-      const double time = ranked(point.latency);
-      rows.push_back({std::to_string(point.length), format_time(time),
-                      fmt::format("{:.1f}", static_cast<double>(point.length) * 1e6 / time)});
-      if (report_.estimate && report_.timing)
-        rows.back().push_back(format_time(point.latency.measured.value_or(0)));
-    }
+  void changes() {
+    if (!report_.changes) return;
     page_.blank_line();
-    page_.table(rows, "<>>>");
+    page_.paragraph("", changes_heading(report_), Style::Strong);
+    for (size_t i = 0; i < report_.changes->size(); ++i) {
+      const RankedChange& change = (*report_.changes)[i];
+      write_change(change, i + 1, page_);
+      for (const auto line : std::views::split(change.code, '\n')) {
+        if (!line.empty()) page_.line("     " + std::string(line.begin(), line.end()), Style::Code);
+      }
+    }
   }
 
   // Islands of the same operators and reasons are one line.
@@ -245,7 +227,7 @@ class TerminalReport {
     for (const Copy& copy : report_.copies) tallies.push_back(tally_of(copy, ranked(copy.time)));
     page_.blank_line();
     if (tallies.empty()) return page_.line("Copies: none", Style::Strong);
-    std::vector<Page::Row> rows{{"Copies", "per run", "bytes", time_heading(), "share"}};
+    std::vector<Page::Row> rows{{"Copies", "per run", "bytes", time_heading(report_), "share"}};
     for (const Tally& tally : fold(tallies, 5)) {
       rows.push_back({tally.label, fmt::format("{}x", tally.count),
                       tally.shown(tally.work.bytes, format_bytes(tally.work.bytes)),
@@ -306,7 +288,7 @@ class TerminalReport {
   void work_table(const char* title, const char* count_title, const std::vector<Tally>& tallies) {
     if (tallies.empty()) return;
     std::vector<Page::Row> rows{
-        {title, count_title, time_heading(), "share", "memory traffic", "arithmetic"}};
+        {title, count_title, time_heading(report_), "share", "memory traffic", "arithmetic"}};
     for (const Tally& tally : tallies) {
       rows.push_back({tally.label, std::to_string(tally.count),
                       tally.shown(tally.time, format_time(tally.time)), share(tally),
@@ -346,19 +328,6 @@ class TerminalReport {
     work_table(is_whole ? "Costliest nodes" : "Costliest of the timed nodes", "calls", tallies);
     if (std::ranges::any_of(report_.nodes, &Node::has_own_kernel))
       page_.line("* Run by a kernel of ortdiag's own. ONNX Runtime's may be faster or slower.");
-  }
-
-  void write_finding(const findings::Finding& finding) {
-    page_.blank_line();
-    page_.line(fmt::format("{}: {}", name(finding.severity), finding.code),
-               finding.severity == Severity::Info ? Style::Strong : Style::Warning);
-    page_.paragraph("  ", finding.message);
-    if (findings::lists_nodes(finding)) page_.paragraph("  Nodes: ", listed(finding.nodes, 3));
-    for (const auto part : std::views::split(finding.remedy.text, '\n')) {
-      const std::string text(part.begin(), part.end());
-      text.starts_with("    ") ? page_.line(text, Style::Code)
-                               : page_.paragraph("  Remedy: ", text);
-    }
   }
 
   const Report& report_;

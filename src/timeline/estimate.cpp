@@ -15,6 +15,7 @@ using placement::KernelUse;
 constexpr double kNodeCost = 0.2;
 constexpr double kCublasCost = 0.75;
 constexpr double kInnerLaunchCost = 0.5;
+constexpr double kReplayCost = 3;  // Of launching a whole CUDA graph.
 // Microseconds.
 constexpr double kShortestCopy = 2;
 constexpr double kCopyLatency = 10;
@@ -50,14 +51,17 @@ double host_cost(const Operation& op, const KernelUse& use, size_t kernels) {
 // A step that stands for many trips of a loop takes as long as all of them.
 class Simulation {
  public:
-  explicit Simulation(const Gpu& gpu) : gpu_(gpu) {}
+  Simulation(const Gpu& gpu, bool is_replayed)
+      : gpu_(gpu),
+        launch_us_(is_replayed ? 0 : gpu.launch_us),
+        host_(is_replayed ? kReplayCost * gpu.launch_us : 0) {}
 
   void cuda_node(Step step, const Operation& op, const StepSize& size, const KernelUse& use) {
     const double begin = host_;
     const auto repeats = static_cast<double>(size.repeats);
     const std::vector<double> kernels = kernel_times(gpu_, op, size, use);
-    const double issuing = host_cost(op, use, kernels.size()) * gpu_.launch_us * repeats;
-    host_ += kNodeCost * gpu_.launch_us * repeats;
+    const double issuing = host_cost(op, use, kernels.size()) * launch_us_ * repeats;
+    host_ += kNodeCost * launch_us_ * repeats;
     for (const double duration : kernels) {
       host_ += issuing / static_cast<double>(kernels.size());
       queue(backend::ActivityKind::Kernel, duration * repeats);
@@ -119,26 +123,35 @@ class Simulation {
   }
 
   const Gpu& gpu_;
-  double host_ = 0;
+  double launch_us_;  // For the launches of nodes.
+  double host_;
   double stream_ = 0;
   double launches_ = 0;
   double short_launches_ = 0;
   Run run_;
 };
 
-}  // namespace
+bool is_saved(const Step& step, const Survey& survey, const RunStyle& style) {
+  if (step.kind == StepKind::CpuNode) return style.is_replayed;
+  if (step.kind != StepKind::Copy || !step.copy) return false;
+  const Copy& copy = survey.copies[*step.copy];
+  const bool is_io = copy.kind == CopyKind::Input || copy.kind == CopyKind::Output;
+  return is_io && style.bound.contains(copy.tensor.value_or(""));
+}
 
-Estimate estimate(const graph::Graph& graph, const Survey& survey,
+Estimate simulate(const graph::Graph& graph, const Survey& survey,
                   std::span<const placement::KernelUse> kernels,
-                  std::span<const double> measured_us_by_node, const Gpu& gpu) {
+                  std::span<const double> measured_us_by_node, const Gpu& gpu,
+                  const RunStyle& style) {
   std::vector<double> calls(graph.nodes().size());
   for (const Step& step : survey.run.steps) {
     if (step.kind == StepKind::CpuNode && step.node) ++calls[*step.node];
   }
-  Simulation simulation(gpu);
+  Simulation simulation(gpu, style.is_replayed);
   for (size_t i = 0; i < survey.run.steps.size(); ++i) {
     const Step& step = survey.run.steps[i];
     const StepSize& size = survey.sizes[i];
+    if (is_saved(step, survey, style)) continue;
     if (step.kind == StepKind::Wait) {
       simulation.wait(step);
     } else if (step.kind == StepKind::Copy && step.copy) {
@@ -156,6 +169,20 @@ Estimate estimate(const graph::Graph& graph, const Survey& survey,
     }
   }
   return std::move(simulation).finish(graph.nodes().size(), survey.copies.size());
+}
+
+}  // namespace
+
+Estimate estimate(const graph::Graph& graph, const Survey& survey,
+                  std::span<const placement::KernelUse> kernels,
+                  std::span<const double> measured_us_by_node, const Gpu& gpu) {
+  return simulate(graph, survey, kernels, measured_us_by_node, gpu, {});
+}
+
+double estimate_styled(const graph::Graph& graph, const Survey& survey,
+                       std::span<const placement::KernelUse> kernels, const Gpu& gpu,
+                       const RunStyle& style) {
+  return simulate(graph, survey, kernels, {}, gpu, style).time.total;
 }
 
 }  // namespace ortdiag::timeline

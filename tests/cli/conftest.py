@@ -17,7 +17,9 @@ class Program:
         )
 
     def profile(self, model, *flags):
-        result = self.run("profile", model, "--device=cpu", "--runs=1", "--warmup=1", *flags)
+        result = self.run(
+            "profile", model, "--device=cpu", "--runs=1", "--warmup=1", "--verbose", *flags
+        )
         assert result.returncode == 0, result.stderr
         return result.stdout
 

@@ -44,7 +44,9 @@ def run(ortdiag, *arguments, **variables):
 
 def profile(ortdiag, graph, *flags, **variables):
     model = ortdiag.write_model(graph)
-    return run(ortdiag, "profile", model, "--engine=onnxruntime", *QUICK, *flags, **variables)
+    return run(
+        ortdiag, "profile", model, "--engine=onnxruntime", *QUICK, "--verbose", *flags, **variables
+    )
 
 
 def report(ortdiag, graph, *flags, **variables):

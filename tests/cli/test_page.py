@@ -6,6 +6,7 @@ from pathlib import Path
 
 import onnx
 import pytest
+import small_models
 from schemas import output
 from test_import import island_runs
 from test_report import FIRST_RELEASE
@@ -170,3 +171,11 @@ def test_names_stay_text(page, ortdiag):
     assert name + r"\u{1b}[31m\u{202e}" in texts(browser, "#nodes tbody button")
     assert texts(browser, "h1") == ["<b>.onnx"]
     assert (len(texts(browser, "script")), texts(browser, "img, b")) == (3, [])
+
+
+def test_the_page_opens_with_the_changes(ortdiag, page):
+    model = small_models.perceptron(ortdiag.folder, "<b>.onnx")
+    best = json.loads(output(ortdiag, "diagnose", model, "--json=-"))["changes"][0]
+    shown = page("diagnose", model)
+    assert best["title"] in texts(shown, ".change p")[0]
+    assert texts(shown, ".change pre")[0] == best["command"]

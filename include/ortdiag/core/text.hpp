@@ -26,5 +26,7 @@ std::string lowercase(std::string text);
 // terminal.
 std::string printable(std::string_view text);
 std::string python_literal(std::string_view text);
+// One word for a POSIX shell, in quotes only if it needs them.
+std::string shell_word(std::string_view text);
 
 }  // namespace ortdiag

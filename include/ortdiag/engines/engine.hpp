@@ -49,8 +49,12 @@ class Session {
   virtual ~Session() = default;
   // Throws InputError if the model rejects the inputs.
   virtual Observation observe(const inputs::InputRequest& request, CheckOutputs check) = 0;
+  // Gets ready to run on those inputs, and observes nothing. They must outlive the session.
+  virtual void start(const std::vector<inputs::Feed>& /*feeds*/) {}
   // Runs once more on the last inputs, and gives the latency in microseconds, if it runs at all.
   virtual std::optional<double> run() { return std::nullopt; }
+  // Those of the last run. Empty if nothing real was computed.
+  virtual std::optional<std::vector<Tensor>> outputs() { return std::nullopt; }
   // Whether some node would run on the CPU here, though ONNX Runtime has it on CUDA.
   virtual bool takes_detours() const { return false; }
 };
@@ -66,6 +70,10 @@ class Engine {
 // Runs nothing: it replays the placed graph on a described card. If it stands in for the user's
 // ONNX Runtime, it is told why.
 std::unique_ptr<Engine> estimate_engine(std::optional<observation::ProviderFailure> failure = {});
+
+// A session of that engine, on a model that any engine has placed.
+std::unique_ptr<Session> open_estimate(std::shared_ptr<const observation::PlacedModel> model,
+                                       const SessionConfig& config, const Progress& progress);
 
 // What that engine gives for one run, in microseconds. `shapes` are those of the placed graph.
 double estimate_time(const placement::Placement& placed, const graph::Shapes& shapes,

@@ -30,8 +30,10 @@ struct Finding {
   std::vector<std::string> passes;  // Those of `ortdiag rewrite` that a dry run showed to help.
 };
 
-// Warnings first, each group by falling cost. The services are for a dry run of the passes.
-std::vector<Finding> find_all(const Evidence& evidence, const passes::Services& services);
+// Warnings first, each group by falling cost. The services are for a dry run of the passes, and
+// `model_word` stands for the model in the commands that remedies give.
+std::vector<Finding> find_all(const Evidence& evidence, const passes::Services& services,
+                              const std::string& model_word);
 
 // Whether a summary should name the finding's nodes, since its message does not.
 bool lists_nodes(const Finding& finding);

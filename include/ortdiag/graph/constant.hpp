@@ -24,6 +24,9 @@ class Constant {
   Constant(std::shared_ptr<const onnx::TensorProto> source,
            std::shared_ptr<const std::filesystem::path> folder);
 
+  // Stands for a weight whose values nobody will read. See with_blank_weights().
+  static std::shared_ptr<const Constant> blank(DType dtype, const Shape& shape);
+
   DType dtype() const { return tensor_.dtype; }
   const Shape& shape() const { return tensor_.shape; }
   int64_t count() const { return element_count(tensor_.shape); }

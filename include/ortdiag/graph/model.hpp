@@ -37,6 +37,8 @@ class Model {
   // Every file that tensors were read from or still refer to, which may include the model's own.
   std::vector<std::filesystem::path> data_files() const;
   std::string serialize() const;
+  // Empty if its metadata has no such entry.
+  std::string metadata(const std::string& key) const;
 
   struct Edits {
     std::function<std::string(NodeId)> node_name;  // A node that is given no name is left out.

@@ -15,6 +15,10 @@ Model outline_of(const Graph& graph);
 Model for_stand_ins(const Model& model, const std::set<std::string>& operators,
                     const std::unordered_map<std::string, DType>& types);
 
+// The model with zeros for its large weights, which all refer to one sparse file that is made in
+// `folder`. Placement does not depend on their values, so none need be converted for it.
+Model with_blank_weights(const Model& model, const std::filesystem::path& folder);
+
 int64_t ir_version(const Model& model);
 
 }  // namespace ortdiag::graph

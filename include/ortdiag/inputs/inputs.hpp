@@ -29,6 +29,19 @@ struct Fill {
   auto operator<=>(const Fill&) const = default;
 };
 
+// What is known of a model's usual sizes. They take the place of the general defaults.
+struct KnownSizes {
+  std::optional<int64_t> height;
+  std::optional<int64_t> width;
+  std::optional<int64_t> channels;
+  std::optional<int64_t> mel_bins;
+  std::optional<int64_t> frames;
+  std::optional<int64_t> encoder_length;
+  std::optional<int64_t> longest_sequence;
+  std::vector<std::string> sources;  // Of those above, as "config.json".
+  std::map<std::string, int64_t> by_label;
+};
+
 struct InputRequest {
   // What the user said.
   std::map<std::string, std::filesystem::path> files;
@@ -36,6 +49,8 @@ struct InputRequest {
   std::map<std::string, Shape> shapes;
   std::map<std::string, int64_t> dims;
   uint64_t seed = 0;
+
+  KnownSizes known;
 
   // For further tests of a model.
   DefaultSizes default_sizes;

@@ -22,6 +22,9 @@ struct ProfileOptions : engines::SessionConfig {
   std::vector<int64_t> swept_lengths;
   DeviceChoice device = DeviceChoice::Auto;
   EngineChoice engine = EngineChoice::Auto;
+  std::string model_path;  // For the commands and the code that the report offers.
+  // Whether to rank changes, and to show a decoder's prefill and a larger batch.
+  bool advises = false;
 };
 
 // Runs the model on the engine that the options choose.
@@ -32,8 +35,11 @@ report::Report profile(const graph::Model& model, const ProfileOptions& options,
 report::Report diagnose(const graph::Model& model, const ProfileOptions& options,
                         const Progress& progress);
 
+// Adds the sizes that the model's metadata and its neighbouring files give. The notes say which.
+Notes add_known_sizes(const graph::Model& model, ProfileOptions& options);
+
 // The road from any engine to a report.
-report::Report report_on(const engines::Observation& seen);
+report::Report report_on(const engines::Observation& seen, const std::string& model_path = "");
 report::Report report_on(engines::Session& session, const ProfileOptions& options);
 
 std::string version();

@@ -30,6 +30,7 @@ enum class Goal : uint8_t {
 struct OptIn {
   std::string_view flag;
   std::string_view help;
+  std::string_view action;  // As a report advises it: "convert to float16".
   double tolerance =
       0;  // As a share of an output's largest value. 0 if results change only by rounding.
   // A quick test, which spares most models a trial of the pass. Without one, the summary never
@@ -39,7 +40,8 @@ struct OptIn {
 
 constexpr OptIn kFuseFlag{
     .flag = "--fuse",
-    .help = "Fuse attention, norms, GELU and embeddings into ONNX Runtime's own operators"};
+    .help = "Fuse attention, norms, GELU and embeddings into ONNX Runtime's own operators",
+    .action = "fuse layers"};
 
 struct Pass {
   std::string_view name;
@@ -98,5 +100,7 @@ extern const Pass kFp16;
 std::span<const Pass* const> all_passes();
 // All but those that need a flag.
 PassSet default_passes();
+// Null if no pass has that flag.
+const OptIn* find_opt_in(std::string_view flag);
 
 }  // namespace ortdiag::passes

@@ -86,6 +86,40 @@ struct Sweep {
   std::vector<SweepPoint> points;
 };
 
+// A change that was tried, with the run's microseconds before and after it.
+struct RankedChange {
+  std::string title;
+  std::vector<std::string> parts;
+  std::vector<std::string> conditions;
+  std::string command;
+  std::string code;
+  double before = 0;
+  double after = 0;
+  std::string basis;
+  bool changes_results = false;
+};
+
+// A larger batch, by the estimated microseconds for each sample.
+struct Batching {
+  int64_t batch = 0;
+  double per_sample = 0;
+  int64_t larger_batch = 0;
+  double per_sample_then = 0;
+};
+
+struct GenerationStep {
+  int64_t new_tokens = 0;
+  int64_t past_tokens = 0;
+  Times latency;
+};
+
+// Of a decoder with a cache.
+struct Generation {
+  std::optional<GenerationStep> prefill;
+  GenerationStep decode;
+  double cache_bytes = 0;
+};
+
 // One typical run, for the trace. Times are microseconds from its start.
 struct Span {
   enum class Track : uint8_t { Host, Gpu, Copies };
@@ -118,6 +152,9 @@ struct Report {
   std::optional<observation::Memory> memory;
   std::optional<SelfCheck> self_check;
   std::optional<Sweep> sweep;
+  std::optional<std::vector<RankedChange>> changes;  // Best first. Empty if none were tried.
+  std::optional<Batching> batching;
+  std::optional<Generation> generation;
   std::vector<Span> spans;
 };
 
@@ -138,6 +175,8 @@ std::string describe_source(const Timing& timing);
 // The estimate if there is one, since the times that were measured beside it are a CPU's.
 std::optional<double> ranked_time(const Report& report, const Times& times);
 const Split* ranked_split(const Report& report);
+// The run's microseconds: the estimate if there is one, and else the median latency.
+double ranked_latency(const Report& report);
 // Whether every node that runs has a size, and so a time.
 bool is_estimate_whole(const Report& report);
 // Whether the host back end stood in for a GPU, so that what was measured is a CPU's time.
@@ -155,6 +194,14 @@ std::string to_json(const Report& report);
 std::string to_chrome_trace(const Report& report);
 std::string to_html(const Report& report);
 std::string to_markdown(const Report& report);
+// All of it.
 std::string to_terminal(const Report& report, bool colour);
+// What matters most, in kScreenLines lines or fewer.
+constexpr size_t kScreenLines = 30;
+std::string to_first_screen(const Report& report, bool colour);
+// A row for each model, the worst first.
+std::string to_overview(std::span<const Report> reports, bool colour);
+// Whether the first belongs before the second in that table.
+bool is_worse(const Report& report, const Report& other);
 
 }  // namespace ortdiag::report

@@ -1,4 +1,5 @@
 #pragma once
+#include <set>
 #include <span>
 
 #include "ortdiag/placement/kernel_use.hpp"
@@ -28,5 +29,14 @@ struct Estimate {
 Estimate estimate(const graph::Graph& graph, const Survey& survey,
                   std::span<const placement::KernelUse> kernels,
                   std::span<const double> measured_us_by_node, const Gpu& gpu);
+
+// The microseconds of the same run with IOBinding, and perhaps as a CUDA graph.
+struct RunStyle {
+  std::set<std::string> bound;  // The inputs and outputs that stay on the GPU.
+  bool is_replayed = false;
+};
+double estimate_styled(const graph::Graph& graph, const Survey& survey,
+                       std::span<const placement::KernelUse> kernels, const Gpu& gpu,
+                       const RunStyle& style);
 
 }  // namespace ortdiag::timeline

@@ -49,7 +49,20 @@ class BuiltinSession : public Session {
     });
   }
 
+  void start(const std::vector<inputs::Feed>& feeds) override {
+    executor_.reset();
+    if (!gpu_) host_ = runtime::make_host_backend();
+    progress_("loading the weights");
+    executor_ =
+        std::make_unique<runtime::Executor>(model_->placement, backend(), feeds, config_.io);
+  }
+
   std::optional<double> run() override { return microseconds(executor_->run()); }
+
+  std::optional<std::vector<Tensor>> outputs() override {
+    if (gpu_ && !wants_check(CheckOutputs::OnGpu, gpu_->device_name())) return std::nullopt;
+    return executor_->outputs();
+  }
 
   bool takes_detours() const override {
     const placement::Placement& placement = model_->placement;
@@ -61,17 +74,15 @@ class BuiltinSession : public Session {
   }
 
  private:
+  backend::Backend& backend() const { return gpu_ ? *gpu_ : *host_; }
   TimeBasis basis() const { return gpu_ ? TimeBasis::Gpu : TimeBasis::Cpu; }
 
   Observation observe_inputs(inputs::Inputs made, CheckOutputs check) {
     executor_.reset();
     feeds_ = std::move(made.feeds);
-    if (!gpu_) host_ = runtime::make_host_backend();
-    backend::Backend& backend = gpu_ ? *gpu_ : *host_;
-    progress_("loading the weights");
-    executor_ = std::make_unique<runtime::Executor>(model_->placement, backend, feeds_, config_.io);
+    start(feeds_);
     Observation seen =
-        interpret(measure(*executor_, backend, basis(), config_.schedule, progress_));
+        interpret(measure(*executor_, backend(), basis(), config_.schedule, progress_));
 
     if (wants_check(check, seen.timing.value().gpu)) {
       progress_("checking the outputs on the CPU (--no-check skips this)");

@@ -1,5 +1,3 @@
-#include "estimate.hpp"
-
 #include "../prediction.hpp"
 #include "ortdiag/placement/placed_shapes.hpp"
 #include "static_survey.hpp"
@@ -24,8 +22,9 @@ std::vector<observation::Input> describe_sizes(const graph::Graph& graph,
 
 class EstimateSession : public Session {
  public:
-  EstimateSession(PlacedModel model, const SessionConfig& config, Progress progress)
-      : model_(std::make_shared<PlacedModel>(std::move(model))),
+  EstimateSession(std::shared_ptr<const PlacedModel> model, const SessionConfig& config,
+                  Progress progress)
+      : model_(std::move(model)),
         card_(timeline::find_gpu(config.estimated_gpu)),
         io_on_host_(config.io == runtime::Io::Host),
         progress_(std::move(progress)) {}
@@ -63,7 +62,7 @@ class EstimateEngine : public Engine {
                                 const Progress& progress) override {
     PlacedModel placed = place_model(model, config, runtime::Purpose::Read, progress);
     placed.provider_failure = failure_;
-    return open_estimate(std::move(placed), config, progress);
+    return open_estimate(std::make_shared<PlacedModel>(std::move(placed)), config, progress);
   }
 
  private:
@@ -72,8 +71,8 @@ class EstimateEngine : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Session> open_estimate(PlacedModel model, const SessionConfig& config,
-                                       const Progress& progress) {
+std::unique_ptr<Session> open_estimate(std::shared_ptr<const PlacedModel> model,
+                                       const SessionConfig& config, const Progress& progress) {
   return std::make_unique<EstimateSession>(std::move(model), config, progress);
 }
 

@@ -46,16 +46,30 @@ class OwnRuntimeSession : public Session {
     });
   }
 
+  void start(const std::vector<inputs::Feed>& feeds) override {
+    process_ = with_faults_explained(own_, [&] { return plan_for(feeds).start(); });
+  }
+
+  std::optional<std::vector<Tensor>> outputs() override {
+    if (!wants_check(CheckOutputs::OnGpu, own_.machine.gpu)) return std::nullopt;
+    return with_faults_explained(own_, [&] { return process_->outputs(); });
+  }
+
   std::optional<double> run() override {
     return with_faults_explained(own_, [&] { return process_->run(1).latencies.front(); });
   }
 
  private:
-  Observation observe_feeds(const std::vector<inputs::Feed>& feeds, CheckOutputs check) {
-    process_.reset();
+  SessionPlan plan_for(const std::vector<inputs::Feed>& feeds) const {
     const runner::ProviderOptions& options = config_.runtime.provider_options;
     const bool binds_on_device = config_.io == runtime::Io::Device || uses_cuda_graph(options);
-    const SessionPlan plan{own_, model_, staged_.request(), options, feeds, binds_on_device};
+    return {own_, model_, staged_.request(), options, feeds, binds_on_device};
+  }
+
+  Observation observe_feeds(const std::vector<inputs::Feed>& feeds, CheckOutputs check) {
+    process_.reset();
+    const SessionPlan plan = plan_for(feeds);
+    const runner::ProviderOptions& options = plan.options;
     const ProfiledRuns profiled = make_profiled_runs(plan, config_.schedule, progress_);
 
     progress_("opening an unprofiled session");
@@ -68,7 +82,7 @@ class OwnRuntimeSession : public Session {
                    fmt::format("with ONNX Runtime {}", own_.version)},
         .gpu = machine.gpu,
         .libraries = machine.libraries,
-        .io_on_host = !binds_on_device,
+        .io_on_host = !plan.binds_on_device,
         .latency = observation::summarize_latency(timed.latencies, first_run),
         .cut_short = std::ssize(timed.latencies) < config_.schedule.runs,
         .provider_options = options,

@@ -51,8 +51,10 @@ TEST_CASE("attention: the operator appends to the cache") {
 
 TEST_CASE("attention: what no fused operator computes stays") {
   const auto run = [](const std::string& graph) { return PassRun(passes::kAttention, graph); };
-  CHECK(run("g (float[N, 2, 3, 8] x) => (y) { turned = Transpose<perm = [0, 1, 3, 2]>(x)  s = MatMul(x, turned)"
-            "  w = Softmax(s)  y = MatMul(w, x) }").declines("may be empty"));
+  CHECK(run("g (float[N, 2, 3, 8] x) => (y) { turned = Transpose<perm = [0, 1, 3, 2]>(x)  s = "
+            "MatMul(x, turned)"
+            "  w = Softmax(s)  y = MatMul(w, x) }")
+            .declines("may be empty"));
   CHECK(run(layer("w = Softmax(s)", "2, H, 3, 8")).declines("is not fixed"));
   CHECK(run(layer("w = Softmax(s)", "2, 2, L, 8")).declines("may differ in their sizes"));
   CHECK(run(layer("w = Softmax(s)", "70000, 2, 3, 8")).declines("batch is too large"));

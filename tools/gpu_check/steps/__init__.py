@@ -10,6 +10,7 @@ NAMES = [
     "tests",
     "latency",
     "gains",
+    "tune",
     "fixtures",
 ]
 

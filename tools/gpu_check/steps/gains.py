@@ -18,4 +18,4 @@ def run(runner: Runner) -> None:
     convolutions.time_all(runner)
 
 
-STEP = Step("The rewrites' gains, and the kernels", seconds=110, run=run, prepare=prepare)
+STEP = Step("The rewrites' gains, and the kernels", seconds=90, run=run, prepare=prepare)

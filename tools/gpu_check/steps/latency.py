@@ -165,7 +165,7 @@ def run(runner: Runner) -> None:
 
 STEP = Step(
     "Latency beside onnxruntime-gpu and PyTorch",
-    seconds=140,
+    seconds=125,
     run=run,
     prepare=lambda runner: models.start_making(runner, models.MADE),
 )

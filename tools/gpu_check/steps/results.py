@@ -56,7 +56,7 @@ def run(runner: Runner) -> None:
 
 STEP = Step(
     "Whole models against the CPU's results",
-    seconds=150,
+    seconds=135,
     run=run,
     prepare=lambda runner: models.start_making(runner, models.MADE),
 )

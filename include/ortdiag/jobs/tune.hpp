@@ -1,0 +1,27 @@
+#pragma once
+#include "ortdiag/jobs/profile.hpp"
+#include "ortdiag/report/tune_report.hpp"
+#include "ortdiag/verify/difference.hpp"
+
+namespace ortdiag::jobs {
+
+struct TuneOptions {
+  ProfileOptions session;  // Its schedule's budget is for all the candidates.
+  verify::Tolerance tolerance;
+  std::filesystem::path output;   // Where the best model will go. The script goes beside it.
+  std::filesystem::path scratch;  // A folder for the rewritten models.
+};
+
+struct Tuned {
+  std::optional<graph::Model>
+      model;  // Empty if no rewrite gains. It refers to a file in `scratch`.
+  std::string script;
+  report::TuneReport report;
+};
+
+// The first line of every script, by which a later `tune` knows that it may replace one.
+constexpr std::string_view kScriptHeading = "# Written by ortdiag tune.";
+
+Tuned tune(const graph::Model& model, const TuneOptions& options, const Progress& progress);
+
+}  // namespace ortdiag::jobs

@@ -1,0 +1,53 @@
+#include "advice.hpp"
+
+#include <fmt/format.h>
+
+#include "ortdiag/core/text.hpp"
+
+namespace ortdiag::report {
+namespace {
+
+std::string step_in_words(const Report& report, const GenerationStep& step) {
+  const double time = ranked_time(report, step.latency).value_or(0);
+  const std::string past = step.past_tokens > 0 ? fmt::format(" after {}", step.past_tokens) : "";
+  return fmt::format("{} for {}{}, or {:.0f} tokens/s; {}", format_time(time),
+                     counted(step.new_tokens, "token"), past,
+                     1e6 * static_cast<double>(step.new_tokens) / time, basis(report));
+}
+
+}  // namespace
+
+std::string changes_heading(const Report& report) {
+  const std::vector<RankedChange>& changes = report.changes.value();
+  if (changes.empty()) return "No change that ortdiag tried is estimated to gain 5%.";
+  return fmt::format("What to change, from {} now ({})", format_time(changes[0].before),
+                     changes[0].basis);
+}
+
+std::string change_in_words(const RankedChange& change) {
+  const double speed_up = change.before / change.after;
+  std::string text = fmt::format("{}, {:.{}f}x as fast: {}.", format_time(change.after), speed_up,
+                                 speed_up < 2 ? 2 : 1, change.title);
+  for (const std::string& condition : change.conditions) text += " " + condition;
+  return text;
+}
+
+std::vector<LabelledLine> throughput_lines(const Report& report) {
+  std::vector<LabelledLine> lines;
+  if (const auto& generation = report.generation) {
+    if (generation->prefill)
+      lines.push_back({"Prefill", step_in_words(report, *generation->prefill)});
+    lines.push_back(
+        {"Decode", fmt::format("{}. The cache holds {}.", step_in_words(report, generation->decode),
+                               format_bytes(generation->cache_bytes))});
+  }
+  if (const auto& batching = report.batching) {
+    lines.push_back(
+        {"Batch", fmt::format("{} per sample at a batch of {}, against {} at {}; estimated",
+                              format_time(batching->per_sample_then), batching->larger_batch,
+                              format_time(batching->per_sample), batching->batch)});
+  }
+  return lines;
+}
+
+}  // namespace ortdiag::report

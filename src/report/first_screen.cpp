@@ -1,0 +1,197 @@
+// The report is cut into blocks, and the most important of them are shown until the screen is full.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <deque>
+#include <unordered_set>
+
+#include "advice.hpp"
+#include "ortdiag/core/text.hpp"
+#include "ortdiag/findings/catalogue.hpp"
+#include "terminal_parts.hpp"
+#include "terminal_timing.hpp"
+
+namespace ortdiag::report {
+namespace {
+
+// In the order in which blocks get room.
+enum class Importance : uint8_t {
+  Always,
+  Warning,
+  Changes,
+  Time,
+  Finding,
+  FirstNotes,
+  Remedy,
+  Note
+};
+
+// The findings of one code, as from every layer of a model.
+struct FindingGroup {
+  const findings::Finding* worst;
+  double cost = 0;
+  std::unordered_set<std::string> nodes;
+};
+
+std::vector<FindingGroup> group_by_code(const std::vector<findings::Finding>& all) {
+  std::vector<FindingGroup> groups;
+  for (const findings::Finding& finding : all) {
+    const auto has_code = [&](const FindingGroup& group) {
+      return group.worst->code == finding.code;
+    };
+    if (std::ranges::none_of(groups, has_code)) groups.push_back({&finding});
+    FindingGroup& group = *std::ranges::find_if(groups, has_code);
+    group.cost += finding.cost_us.value_or(0);
+    group.nodes.insert(finding.nodes.begin(), finding.nodes.end());
+  }
+  return groups;
+}
+
+class FirstScreen {
+ public:
+  FirstScreen(const Report& report, bool colour) : report_(report), colour_(colour) {}
+
+  std::string write() && {
+    write_heading(report_, block(Importance::Always));
+    notes();
+    Page& verdict = block(Importance::Always);
+    verdict.blank_line();
+    verdict.paragraph("", report_.verdict, Page::Style::Strong);
+    changes();
+    block(Importance::Always).blank_line();
+    write_timing(report_, block(Importance::Time));
+    write_throughput(report_, block(Importance::Time));
+    write_sweep_table(report_, block(Importance::Changes));
+    block(Importance::Always).blank_line();
+    main_findings();
+    block(Importance::Always)
+        .line("--verbose has the rest. `ortdiag explain CODE` says more about a finding.");
+    return fit();
+  }
+
+ private:
+  struct Block {
+    Importance importance;
+    Page page;
+    bool is_shown = false;
+  };
+
+  Page& block(Importance importance) {
+    return blocks_.emplace_back(importance, Page(colour_)).page;
+  }
+
+  void notes() {
+    constexpr int kFirstNotes = 2;
+    int plain = 0;
+    for (const Note& note : report_.notes) {
+      Importance importance = Importance::Warning;
+      if (!note.is_warning())
+        importance = ++plain <= kFirstNotes ? Importance::FirstNotes : Importance::Note;
+      write_note(note, block(importance));
+    }
+  }
+
+  void changes() {
+    constexpr size_t kShown = 3;
+    if (!report_.changes) return;
+    Page& heading = block(Importance::Always);
+    heading.blank_line();
+    heading.paragraph("", changes_heading(report_), Page::Style::Strong);
+    for (size_t i = 0; i < std::min(kShown, report_.changes->size()); ++i) {
+      const RankedChange& change = (*report_.changes)[i];
+      Page& page = block(i == 0 ? Importance::Always : Importance::Changes);
+      write_change(change, i + 1, page);
+      if (!change.code.empty())
+        page.line(fmt::format("     {} it with the Python that --code {} prints.",
+                              change.command.empty() ? "Run" : "Then run", i + 1));
+    }
+  }
+
+  bool matters(const FindingGroup& group) const {
+    constexpr double kNotableShare = 0.05;
+    const bool is_notable =
+        group.cost > 0 && group.cost >= kNotableShare * ranked_split(report_)->total;
+    return group.worst->severity > Severity::Info ||
+           (is_notable && !group.worst->remedy.is_optional);
+  }
+
+  // "cpu-fallback: Real work on the CPU (12 Resize; 31% of the run)"
+  std::string summary_of(const FindingGroup& group) const {
+    std::vector<std::string> types;
+    for (const Node& node : report_.nodes) {
+      if (group.nodes.contains(node.name)) types.push_back(node.op_type);
+    }
+    std::vector<std::string> facts;
+    constexpr size_t kMostTypes = 2;
+    if (!types.empty()) {
+      const bool is_varied = std::unordered_set(types.begin(), types.end()).size() > kMostTypes;
+      facts.push_back(is_varied ? counted(std::ssize(types), "node") : tallied(types));
+    }
+    if (group.cost > 0)
+      facts.push_back(is_estimate_whole(report_)
+                          ? format_share(group.cost, ranked_split(report_)->total)
+                          : format_time(group.cost));
+    // A report of a later release may have codes that this one does not know.
+    const findings::Explanation* explanation = findings::find_explanation(group.worst->code);
+    std::string text = group.worst->code;
+    if (explanation) text += fmt::format(": {}", explanation->title);
+    return facts.empty() ? text : fmt::format("{} ({})", text, fmt::join(facts, "; "));
+  }
+
+  // A finding needs its own remedy unless the list of changes has one.
+  bool needs_remedy(const findings::Finding& finding) const {
+    const bool has_changes = report_.changes && !report_.changes->empty();
+    const bool is_about_session = finding.remedy.text.find("\n    ") != std::string::npos;
+    const bool is_covered = has_changes && (!finding.passes.empty() || is_about_session);
+    return finding.severity == Severity::Error ||
+           (finding.severity == Severity::Warning && !is_covered);
+  }
+
+  void main_findings() {
+    std::vector<std::string> lesser;
+    for (const FindingGroup& group : group_by_code(report_.findings)) {
+      const findings::Finding& worst = *group.worst;
+      if (!matters(group)) {
+        lesser.push_back(worst.code);
+        continue;
+      }
+      const bool is_info = worst.severity == Severity::Info;
+      block(is_info ? Importance::Finding : Importance::Warning)
+          .paragraph(fmt::format("{:<8}", name(worst.severity)), summary_of(group),
+                     is_info ? Page::Style::Plain : Page::Style::Warning);
+      if (!needs_remedy(worst)) continue;
+      Page& details =
+          block(worst.severity == Severity::Error ? Importance::Warning : Importance::Remedy);
+      details.paragraph("        ", worst.message);
+      details.paragraph("        ", worst.remedy.text.substr(0, worst.remedy.text.find('\n')));
+    }
+    if (!lesser.empty()) block(Importance::Note).paragraph("minor   ", listed(lesser, 4));
+  }
+
+  std::string fit() {
+    std::vector<Block*> by_importance;
+    for (Block& each : blocks_) by_importance.push_back(&each);
+    std::ranges::stable_sort(by_importance, {}, &Block::importance);
+    size_t lines = 0;
+    for (Block* each : by_importance) {
+      const size_t with_it = lines + std::ranges::count(each->page.text(), '\n');
+      each->is_shown = each->importance == Importance::Always || with_it <= kScreenLines;
+      if (each->is_shown) lines = with_it;
+    }
+    std::string text;
+    for (const Block& each : blocks_) text += each.is_shown ? each.page.text() : "";
+    return text;
+  }
+
+  const Report& report_;
+  bool colour_;
+  std::deque<Block> blocks_;  // In the order in which they are printed.
+};
+
+}  // namespace
+
+std::string to_first_screen(const Report& report, bool colour) {
+  return FirstScreen(report, colour).write();
+}
+
+}  // namespace ortdiag::report
