@@ -58,19 +58,20 @@ std::string rewritten_path(const std::string& model_path) {
 }
 
 std::string title_of(const Change& change, const graph::Graph& graph) {
-  std::vector<std::string> actions;
+  std::vector<std::string> forms;
   for (const std::string& flag : change.rewrite_flags) {
-    if (const passes::OptIn* opt_in = passes::find_opt_in(flag))
-      actions.emplace_back(opt_in->action);
+    if (const passes::OptIn* opt_in = passes::find_opt_in(flag)) forms.emplace_back(opt_in->gives);
   }
-  if (change.rewrites && actions.empty()) actions.emplace_back("rewrite the graph");
+  std::vector<std::string> actions;
+  if (change.rewrites)
+    actions.push_back(forms.empty() ? "rewrite the graph" : "rewrite with " + listed(forms));
   if (!change.release.empty()) actions.push_back("upgrade to ONNX Runtime " + change.release);
   for (const auto& [key, value] : change.provider_options)
     actions.push_back(key == kCudaGraphOption ? "replay as a CUDA graph"
                                               : fmt::format("set {}={}", key, value));
   if (change.binds)
     actions.emplace_back(has_cache(graph) ? "keep the cache on the GPU" : "use IOBinding");
-  return actions.empty() ? "change nothing" : listed(actions, actions.size());
+  return fmt::to_string(fmt::join(actions, ", "));
 }
 
 std::vector<std::string> conditions_of(const Change& change, const graph::Graph& graph) {

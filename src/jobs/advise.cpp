@@ -80,7 +80,7 @@ std::optional<changes::Variant> Adviser::try_newest_release(
     return !node.on_cuda() && !node.is_shape_arithmetic();
   };
   const auto may_be_mended = [&](const placement::KernelUse& use) {
-    return placed.release->first_to_mend(use.path) != nullptr;
+    return use.slow != placement::SlowKernel::None && placed.release->first_to_mend(use.path);
   };
   const bool could_gain = std::ranges::any_of(placed.nodes, falls_back) ||
                           std::ranges::any_of(unchanged.prediction->kernels, may_be_mended);

@@ -9,6 +9,7 @@
 #include "ortdiag/graph/export.hpp"
 #include "ortdiag/graph/outline.hpp"
 #include "ortdiag/graph/traits.hpp"
+#include "ortdiag/inputs/cache.hpp"
 #include "ortdiag/runtime/libraries.hpp"
 #include "services.hpp"
 
@@ -52,7 +53,7 @@ class Trial {
       : inlined_(model.with_functions_inlined()), options_(options), socket_(socket) {}
 
   void run(const Flags& flags) const {
-    const passes::Result result = rewrite(inlined_.graph(), flags);
+    const passes::Result result = passes::rewrite(inlined_.graph(), settings_for(flags));
     const auto has_acted = [&](const std::string& flag) {
       return std::ranges::any_of(result.applied, [&](const passes::Applied& applied) {
         return applied.change.pass->opt_in.flag == flag ||
@@ -65,9 +66,9 @@ class Trial {
 
     const bool left_copies = !result.placed.copies.empty() &&
                              std::ranges::any_of(result.refusals, &passes::Refusal::is_for_time);
-    if (!left_copies) return;
+    if (!left_copies || !inputs::find_cache(result.graph).empty()) return;
     const Flags for_graph = plus(flags, changes::kForCudaGraphFlag);
-    const passes::Result capturable = rewrite(result.graph, for_graph);
+    const passes::Result capturable = passes::rewrite(result.graph, settings_for(for_graph));
     if (!capturable.placed.copies.empty()) return;
     estimate(capturable, for_graph);
     add_float16(capturable, for_graph);
@@ -76,12 +77,18 @@ class Trial {
  private:
   void add_float16(const passes::Result& base, const Flags& flags) const {
     const Flags with_float16 = plus(flags, passes::kFp16.opt_in.flag);
-    const passes::Result narrowed = rewrite(base.graph, with_float16);
+    passes::Options settings = settings_for(with_float16);
+    // The others have done their work, but for the removal of Casts.
+    std::erase_if(settings.passes, [](const passes::Pass* pass) {
+      return pass->goal != passes::Goal::Narrow && pass->goal != passes::Goal::Simplify;
+    });
+    const passes::Result narrowed = passes::rewrite(base.graph, settings);
     if (narrowed.changes_by(passes::kFp16) > 0) estimate(narrowed, with_float16);
   }
 
   // With the card, the sizes and the assumptions that `ortdiag rewrite` would have.
-  passes::Result rewrite(const graph::Graph& graph, const Flags& flags) const {
+  passes::Options settings_for(const Flags& flags) const {
+    const graph::Graph& graph = inlined_.graph();
     inputs::InputRequest request = options_.inputs;
     request.known.by_label.clear();
     passes::Options settings = changes::passes_for(flags);
@@ -95,7 +102,7 @@ class Trial {
       settings.assumed.equal_to = inputs::sizes_implied_by_names(graph);
       settings.assumed.windows_fit = true;
     }
-    return passes::rewrite(graph, settings);
+    return settings;
   }
 
   void estimate(const passes::Result& result, const Flags& flags) const {

@@ -16,7 +16,9 @@ class Folder {
 
   Rewrite fold(const Node& node) {
     // Quantized weights stay small, and TensorRT reads their scales from these nodes.
-    if (!is_pure(node) || node.op.is(Trait::Quantizes) || !is_worth_folding(node)) return NoMatch{};
+    if (!is_pure(node) || node.op.is(Trait::Quantizes)) return NoMatch{};
+    if (is_blank_in_trial(node)) return blank_result(node);
+    if (!is_worth_folding(node)) return NoMatch{};
     std::vector<const Tensor*> inputs;
     for (const std::string& input : node.inputs) {
       if (!inputs.emplace_back(input.empty() ? nullptr : find(input)->read()) && !input.empty())
@@ -39,6 +41,20 @@ class Folder {
   const graph::Constant* find(const std::string& tensor) const {
     const auto found = folded_.find(tensor);
     return found == folded_.end() ? c_.graph.constant(tensor) : found->second;
+  }
+
+  // Otherwise ONNX Runtime would compute and save the whole of it, when it places the trial's
+  // result.
+  bool is_blank_in_trial(const Node& node) const {
+    const graph::Constant* weight =
+        node.op.is("Transpose") ? c_.graph.constant(node.input(0)) : nullptr;
+    return weight && c_.skips_reading(*weight) && c_.shapes.of(node.output()).fixed_shape();
+  }
+
+  Patch blank_result(const Node& node) const {
+    const graph::Inferred& value = c_.shapes.of(node.output());
+    Patch patch = c_.patch(node);
+    return patch.gives(patch.blank_weight(node.output(), value.dtype, value.fixed_shape().value()));
   }
 
   // Old exporters write arange(n) as NonZero of ones.

@@ -50,6 +50,22 @@ bool scale_channel(const TensorView& weights, int64_t channel, double factor) {
   return error <= largest * kTwoRoundingsOfFloat16;
 }
 
+constexpr const char* kOutOfRange =
+    "the scaled weights would overflow, or be too small for their type";
+
+// The name of the weights with each output channel scaled by its factor. Empty if that fails.
+std::optional<std::string> scaled_weights(const Context& c, Patch& patch, const std::string& name,
+                                          const std::vector<double>& factors) {
+  const graph::Constant& weights = *c.graph.constant(name);
+  if (c.skips_reading(weights)) return patch.blank_weight(name, weights.dtype(), weights.shape());
+  std::optional<Tensor> scaled = weights.read_once();
+  if (!scaled) return std::nullopt;
+  for (int64_t i = 0; i < std::ssize(factors); ++i) {
+    if (!scale_channel(scaled->view(), i, factors[i])) return std::nullopt;
+  }
+  return patch.constant(std::move(*scaled));
+}
+
 Rewrite fold_batch_norm(const Context& c, const Node& norm) {
   constexpr double kFarFromZero = 32;  // In standard deviations.
   const Node* conv = c.made_by(norm.input(0), "Conv");
@@ -67,9 +83,8 @@ Rewrite fold_batch_norm(const Context& c, const Node& norm) {
     if (!name.empty() && (!parameter || parameter->shape != Shape{channels})) return NoMatch{};
     p.push_back(parameter ? numbers(parameter->view()) : std::vector<double>(channels));
   }
-  std::optional<Tensor> scaled = weights->read_once();
-  if (!scaled) return NoMatch{};
 
+  std::vector<double> factors;
   const auto& [scale, offset, mean, variance, old_bias] = std::tie(p[0], p[1], p[2], p[3], p[4]);
   Tensor bias = Tensor::zeros(weights->dtype(), Shape{channels});
   for (int64_t i = 0; i < channels; ++i) {
@@ -78,13 +93,14 @@ Rewrite fold_batch_norm(const Context& c, const Node& norm) {
     if (weights->dtype() == DType::Float16 && std::abs(mean[i]) > kFarFromZero * deviation)
       return Declined{"in float16, the bias would cancel against so large a mean"};
     set_element(bias.view(), i, (old_bias[i] - mean[i]) * factor + offset[i]);
-    if (!scale_channel(scaled->view(), i, factor) || !std::isfinite(element(bias.view(), i)))
-      return Declined{"the scaled weights would overflow, or be too small for their type"};
+    if (!std::isfinite(element(bias.view(), i))) return Declined{kOutOfRange};
+    factors.push_back(factor);
   }
   Patch patch = c.patch(norm);
+  const std::optional<std::string> scaled = scaled_weights(c, patch, conv->input(1), factors);
+  if (!scaled) return Declined{kOutOfRange};
   Node folded = *conv;
-  folded.inputs = {conv->input(0), patch.constant(std::move(*scaled)),
-                   patch.constant(std::move(bias))};
+  folded.inputs = {conv->input(0), *scaled, patch.constant(std::move(bias))};
   folded.outputs = norm.outputs;
   return patch.becomes(std::move(folded));
 }
@@ -120,18 +136,18 @@ Rewrite fold_scale_or_shift(const Context& c, const Node& node) {
     return NoMatch{};
 
   std::vector<double> bias = old_bias ? numbers(old_bias->view()) : std::vector<double>(channels);
-  std::optional<Tensor> scaled = node.op.is("Mul") ? weights->read_once() : std::nullopt;
-  if (node.op.is("Mul") && !scaled) return NoMatch{};
+  const bool scales = node.op.is("Mul");
   for (int64_t i = 0; i < channels; ++i) {
-    bias[i] = scaled ? bias[i] * (*values)[i] : bias[i] + (*values)[i];
-    if (!std::isfinite(static_cast<float>(bias[i])) ||
-        (scaled && !scale_channel(scaled->view(), i, (*values)[i])))
-      return Declined{"the scaled weights would overflow, or be too small for their type"};
+    bias[i] = scales ? bias[i] * (*values)[i] : bias[i] + (*values)[i];
+    if (!std::isfinite(static_cast<float>(bias[i]))) return Declined{kOutOfRange};
   }
   Patch patch = c.patch(node);
+  const std::optional<std::string> scaled =
+      scales ? scaled_weights(c, patch, conv->input(1), *values) : conv->input(1);
+  if (!scaled) return Declined{kOutOfRange};
   Node folded = *conv;
   folded.inputs = {
-      conv->input(0), scaled ? patch.constant(std::move(*scaled)) : conv->input(1),
+      conv->input(0), *scaled,
       old_bias || node.op.is("Add") ? patch.constant(DType::Float, {channels}, bias) : ""};
   folded.outputs = node.outputs;
   return patch.becomes(std::move(folded));

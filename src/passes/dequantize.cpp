@@ -164,7 +164,7 @@ const Pass kDequantize{
     .name = "dequantize",
     .summary = "Replaces integer operators that CUDA lacks with float ones.",
     .opt_in = {"--dequantize", "Compute quantized operators in float. This changes results",
-               "undo the quantization", 0.5, is_quantized},
+               "no quantization", 0.5, is_quantized},
     .propose = each_node<dequantize>};
 
 }  // namespace ortdiag::passes

@@ -266,7 +266,7 @@ const Pass kFp16{.name = "fp16",
                  .opt_in = {"--fp16",
                             "Convert weights and arithmetic to float16, and keep the inputs' and "
                             "outputs' types. This changes results",
-                            "convert to float16", 5e-2},
+                            "float16", 5e-2},
                  .propose = narrow_floats,
                  .add_notes = note_halves};
 

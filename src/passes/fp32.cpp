@@ -79,7 +79,7 @@ const Pass kFp32{
     .summary = "Computes in float32 what the model does in float64.",
     .opt_in = {"--fp64-to-fp32",
                "Compute in float32 what the model does in float64. This changes results",
-               "compute in float32", 1e-2, has_doubles},
+               "no float64", 1e-2, has_doubles},
     .propose = each_node<narrow_doubles>,
     .add_notes = note_doubles};
 

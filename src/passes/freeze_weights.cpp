@@ -31,7 +31,7 @@ const Pass kFreezeWeights{
     .summary = "Takes initializers out of the inputs, so that they fold.",
     .opt_in = {.flag = "--freeze-weights",
                .help = "Take initializers out of the inputs, so that they fold",
-               .action = "freeze the weights",
+               .gives = "frozen weights",
                .could_apply = lists_weights},
     .propose = freeze_weights};
 

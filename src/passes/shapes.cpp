@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "shape_arguments.hpp"
+#include "state.hpp"
 
 namespace ortdiag::passes {
 namespace {
@@ -21,7 +22,7 @@ uint64_t scope_key(const Node& node) {
 
 class ShapeFolder {
  public:
-  explicit ShapeFolder(const Context& c) : c_(c) {
+  explicit ShapeFolder(const Context& c) : c_(c), stale_(find_stale_shapes(c)) {
     for (const std::string& input : c.graph.inputs) offer_shape(input, std::nullopt);
     for (const placement::PredictedCopy& copy : c.placed.copies) {
       if (!copy.to_device) downloaded_.insert(copy.tensor);
@@ -56,7 +57,9 @@ class ShapeFolder {
 
   void offer_shape(const std::string& tensor, std::optional<NodeId> producer) {
     const graph::Inferred& value = c_.shapes.of(tensor);
-    if (!value.shape || !value.is_plain_tensor() || !has_element_access(value.dtype)) return;
+    if (!value.shape || !value.is_plain_tensor() || !has_element_access(value.dtype) ||
+        stale_.contains(tensor))
+      return;
     // Each run of neighbouring axes is a key, since Shape can give any such run.
     for (auto begin = value.shape->begin(); begin != value.shape->end(); ++begin) {
       uint64_t key = 0;
@@ -166,6 +169,7 @@ class ShapeFolder {
   }
 
   const Context& c_;
+  std::unordered_set<std::string_view> stale_;
   std::unordered_map<uint64_t, Source> sources_;
   std::unordered_map<uint64_t, std::string> values_;
   std::unordered_set<std::string> downloaded_;

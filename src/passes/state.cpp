@@ -31,25 +31,38 @@ bool declares_unproven_size(const Context& c, const std::string& output) {
   return false;
 }
 
-// Each such output that a node reads, and each Shape that follows from one.
+bool is_stale_output(const Context& c, const std::string& output) {
+  return !c.graph.uses(output).empty() && declares_unproven_size(c, output);
+}
+
+// Each output that is read and declares too much, and each Shape that follows from one.
 int64_t count_stale_shape_risks(const Context& c) {
-  std::unordered_set<std::string_view> affected;
-  for (const std::string& output : c.graph.outputs) {
-    if (!c.graph.uses(output).empty() && declares_unproven_size(c, output)) affected.insert(output);
-  }
+  const std::unordered_set<std::string_view> affected = find_stale_shapes(c);
   if (affected.empty()) return 0;
-  int64_t risks = std::ssize(affected);
-  const auto is_affected = [&](const std::string& tensor) { return affected.contains(tensor); };
-  for (const Node& node : c.graph.nodes()) {
-    if (std::ranges::none_of(node.inputs, is_affected)) continue;
-    if (node.op.is(Trait::ReadsShape)) ++risks;
-    affected.insert(node.outputs.begin(), node.outputs.end());
-    affected.erase("");
-  }
-  return risks;
+  const auto is_source = [&](const std::string& output) { return is_stale_output(c, output); };
+  const auto reads_one = [&](const Node& node) {
+    return node.op.is(Trait::ReadsShape) && affected.contains(node.input(0));
+  };
+  return std::ranges::count_if(c.graph.outputs, is_source) +
+         std::ranges::count_if(c.graph.nodes(), reads_one);
 }
 
 }  // namespace
+
+std::unordered_set<std::string_view> find_stale_shapes(const Context& c) {
+  std::unordered_set<std::string_view> affected;
+  for (const std::string& output : c.graph.outputs) {
+    if (is_stale_output(c, output)) affected.insert(output);
+  }
+  if (affected.empty()) return {};
+  const auto is_affected = [&](const std::string& tensor) { return affected.contains(tensor); };
+  for (const Node& node : c.graph.nodes()) {
+    if (std::ranges::none_of(node.inputs, is_affected)) continue;
+    affected.insert(node.outputs.begin(), node.outputs.end());
+    affected.erase("");
+  }
+  return affected;
+}
 
 State::State(const graph::Graph* borrowed, graph::Graph made, const Options& options)
     : own(std::move(made)),

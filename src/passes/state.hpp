@@ -30,4 +30,8 @@ class State {
   mutable std::optional<Cost> cost_;
 };
 
+// The tensors whose shapes ONNX Runtime works out from an output's declared one, which may be
+// false.
+std::unordered_set<std::string_view> find_stale_shapes(const Context& c);
+
 }  // namespace ortdiag::passes

@@ -6,7 +6,7 @@ namespace ortdiag::report {
 
 // What stands above the list, or in its place. The report must have tried changes.
 std::string changes_heading(const Report& report);
-// "620 us, 3.4x as fast: fuse layers. Results change a little."
+// "620 us, 3.4x as fast: rewrite with float16. Results change a little."
 std::string change_in_words(const RankedChange& change);
 
 struct LabelledLine {

@@ -131,6 +131,7 @@ class FirstScreen {
       facts.push_back(is_estimate_whole(report_)
                           ? format_share(group.cost, ranked_split(report_)->total)
                           : format_time(group.cost));
+    if (!group.worst->passes.empty()) facts.emplace_back("`rewrite` mends it");
     // A report of a later release may have codes that this one does not know.
     const findings::Explanation* explanation = findings::find_explanation(group.worst->code);
     std::string text = group.worst->code;

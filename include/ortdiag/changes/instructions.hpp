@@ -19,7 +19,7 @@ std::string model_word(const std::string& model_path);
 // Where `rewrite` writes by default.
 std::string rewritten_path(const std::string& model_path);
 
-// "fuse layers and convert to float16"
+// "rewrite with fused layers and float16, use IOBinding"
 std::string title_of(const Change& change, const graph::Graph& graph);
 // What must hold for it to work or to gain, as sentences.
 std::vector<std::string> conditions_of(const Change& change, const graph::Graph& graph);

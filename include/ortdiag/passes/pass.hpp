@@ -30,7 +30,7 @@ enum class Goal : uint8_t {
 struct OptIn {
   std::string_view flag;
   std::string_view help;
-  std::string_view action;  // As a report advises it: "convert to float16".
+  std::string_view gives;  // It follows "rewrite with" in a report, as "float16" does.
   double tolerance =
       0;  // As a share of an output's largest value. 0 if results change only by rounding.
   // A quick test, which spares most models a trial of the pass. Without one, the summary never
@@ -41,7 +41,7 @@ struct OptIn {
 constexpr OptIn kFuseFlag{
     .flag = "--fuse",
     .help = "Fuse attention, norms, GELU and embeddings into ONNX Runtime's own operators",
-    .action = "fuse layers"};
+    .gives = "fused layers"};
 
 struct Pass {
   std::string_view name;
