@@ -43,7 +43,9 @@ Costs estimate_costs(const findings::Evidence& evidence) {
     return timeline::estimate_styled(evidence.graph(), evidence.survey, evidence.kernels,
                                      evidence.seen.card.value(), style);
   };
-  Costs costs{evidence.time.total};
+  Costs costs{
+      .plain = evidence.time.total,
+      .is_whole = std::ranges::all_of(evidence.survey.sizes, &timeline::StepSize::is_known)};
   if (!can_bind(evidence)) return costs;
   if (const std::set<std::string> cache = cached_tensors(evidence.original); !cache.empty()) {
     costs.bound = time_of({cache});

@@ -29,11 +29,17 @@ std::vector<std::string> input_flags(const inputs::InputRequest& request) {
   return flags;
 }
 
+// To NumPy, "float" is float64.
+std::string numpy_type(const std::string& dtype) {
+  if (dtype == "bool") return dtype;
+  return "np." + (dtype == "float" ? "float32" : dtype);
+}
+
 std::string feeds_code(const std::vector<observation::Input>& inputs) {
   std::string code = "    feeds = {  # put your own inputs here\n";
   for (const observation::Input& input : inputs) {
     code += fmt::format("        {}: np.ones([{}], {}),\n", python_literal(input.name),
-                        fmt::join(input.shape, ", "), python_literal(input.dtype));
+                        fmt::join(input.shape, ", "), numpy_type(input.dtype));
   }
   return code + "    }";
 }
@@ -108,8 +114,12 @@ std::string code_for(const Ranked& ranked, const Setting& setting, const std::st
   const Change& change = ranked.change;
   const bool has_feeds = change.replays() || (change.binds && !has_cache(setting.graph));
   std::string code = has_feeds ? "import numpy as np\n" : "";
+  // ONNX Runtime reads only the binary format.
+  const bool is_text = !change.rewrites && setting.model_path.ends_with(".onnxtxt");
+  if (is_text) code += "import onnx\n";
   code += "import onnxruntime as ort\n\n";
-  code += unindented(findings::session_code(path, change.provider_options));
+  const std::string model = is_text ? fmt::format("onnx.load({}).SerializeToString()", path) : path;
+  code += unindented(findings::session_code(model, change.provider_options));
   if (has_feeds) code += unindented(feeds_code(setting.inputs));
   if (change.replays()) return code + unindented(findings::replay_code(change.binds));
   return change.binds ? code + unindented(ranked.binding_code) : code;

@@ -80,6 +80,8 @@ class Exporter {
       : source_(original.proto()), graph_(graph), shapes_(infer_shapes_assuming(graph, {})) {
     for (const InputAxis& open : open_axes(graph))
       dimension_name(shapes_.of(open.input).shape.value()[open.axis]);
+    for (const onnx::ValueInfoProto& value : source_.graph().value_info())
+      original_shapes_[value.name()] = &value.type().tensor_type().shape();
   }
 
   std::shared_ptr<onnx::ModelProto> write(const ExportOptions& options) {
@@ -280,6 +282,21 @@ class Exporter {
     }
   }
 
+  // Where we have "n #2" and the original has "n", ONNX Runtime has always taken the two for one
+  // size, and its fusions depend on that. It is told what it was told before.
+  void keep_original_names(onnx::ValueInfoProto& value) const {
+    const auto original = original_shapes_.find(value.name());
+    if (original == original_shapes_.end()) return;
+    const onnx::TensorShapeProto& before = *original->second;
+    if (value.type().tensor_type().shape().dim_size() != before.dim_size() || before.dim().empty())
+      return;
+    for (int axis = 0; axis < before.dim_size(); ++axis) {
+      auto& dim = *value.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(axis);
+      const std::string& name = before.dim(axis).dim_param();
+      if (!name.empty() && dim.dim_param().starts_with(name + " #")) dim.set_dim_param(name);
+    }
+  }
+
   // The model's own may be stale. ONNX Runtime's fusions need shapes, and a custom operator's
   // results need types.
   void write_value_info(onnx::GraphProto& main) {
@@ -303,7 +320,9 @@ class Exporter {
           const auto is_fixed = [](const Expr& size) { return size.constant().has_value(); };
           std::ranges::replace_if(*shape, is_fixed, Expr::unknown());
         }
-        declare_tensor(*proto.add_value_info(), output, value.dtype, shape);
+        onnx::ValueInfoProto& declared = *proto.add_value_info();
+        declare_tensor(declared, output, value.dtype, shape);
+        if (gets_whole_shape) keep_original_names(declared);
       }
     }
   }
@@ -339,6 +358,7 @@ class Exporter {
   Shapes shapes_;
   std::unordered_map<uint64_t, std::string> dimension_names_;
   std::unordered_map<std::string, int> namesakes_;
+  std::unordered_map<std::string, const onnx::TensorShapeProto*> original_shapes_;
   std::map<Nesting, onnx::GraphProto*> graphs_;
   std::vector<std::string> constants_;  // In the order of first use.
   std::unordered_map<std::string, Nesting> homes_;

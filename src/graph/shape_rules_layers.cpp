@@ -173,7 +173,15 @@ void short_time_transform(Inference& n) {
                    n.op.integer("onesided", 1) != 0 ? floor_div(frame, 2) + 1 : frame, 2};
 }
 
-// The other outputs are statistics, which no shape depends on.
+// Its mean and deviation keep the normalized axes, at a size of 1.
+void shape_row_statistics(Inference& n) {
+  Exprs rows = n.shape();
+  std::fill(
+      rows.begin() + static_cast<ptrdiff_t>(resolve_axis(n.op.integer("axis", -1), rows.size())),
+      rows.end(), 1);
+  for (size_t i = 1; i < std::min<size_t>(n.outputs.size(), 3); ++i) n.out(i).shape = rows;
+}
+
 void normalization(Inference& n) {
   for (size_t i = 1; i < n.outputs.size(); ++i)
     n.out(i).dtype = n.op.is("BatchNormalization") ? n.in(3).dtype : DType::Float;
@@ -184,6 +192,7 @@ void normalization(Inference& n) {
       n.op.is("LayerNormalization"))
     n.out().dtype = n.in(1).dtype;
   same_shape(n);
+  if (n.op.type.ends_with("LayerNormalization") && n.outputs.size() > 1) shape_row_statistics(n);
 }
 
 }  // namespace

@@ -100,6 +100,10 @@ Adviser::Estimates Adviser::estimate(const engines::Observation& seen) {
   progress_("trying changes");
   if (auto newest = try_newest_release(estimates.unchanged)) variants.push_back(std::move(*newest));
   std::ranges::move(trials_.collect(), std::back_inserter(variants));
+  // A variant whose sizes are lost would only seem fast.
+  if (variants[0].costs.is_whole)
+    std::erase_if(variants,
+                  [](const changes::Variant& variant) { return !variant.costs.is_whole; });
   for (changes::Variant& variant : variants) variant.costs = as_run_now(variant.costs, options_);
   return estimates;
 }

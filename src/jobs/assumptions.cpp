@@ -139,7 +139,7 @@ Assumed rewrite_assuming_least(const graph::Graph& graph, passes::Options option
   const SizeAssumptions proven = options.assumed;
   const auto rewrite_with = [&](const std::vector<Bundle>& bundles) {
     options.assumed = joined(proven, bundles);
-    Assumed assumed{options.assumed, {}, passes::rewrite(graph, options)};
+    Assumed assumed{options.assumed, {}, passes::rewrite(graph, options), options.assumed_at_first};
     for (const Bundle& bundle : bundles) assumed.statements.push_back(bundle.statement);
     return assumed;
   };
@@ -148,6 +148,11 @@ Assumed rewrite_assuming_least(const graph::Graph& graph, passes::Options option
   std::vector<Bundle> kept = possible_bundles(strict.result.graph, proven, trials, fuses(options));
   if (kept.empty()) return strict;
   Assumed best = rewrite_with(kept);
+  // An early change that an assumption allows can keep a better one from paying later.
+  if (rank_of(best.result, false) > rank_of(strict.result, false)) {
+    options.assumed_at_first = proven;
+    best = rewrite_with(kept);
+  }
   if (rank_of(strict.result, true) <= rank_of(best.result, true)) return strict;
 
   for (size_t i = 0; i < kept.size();) {

@@ -14,6 +14,7 @@ struct Assumed {
   graph::SizeAssumptions sizes;
   std::vector<std::string> statements;
   passes::Result result;
+  std::optional<graph::SizeAssumptions> at_first;  // As passes::Options has it.
 };
 
 // Rewrites the graph under the fewest assumptions that lose nothing. `options` has the proven ones.

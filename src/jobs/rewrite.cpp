@@ -200,6 +200,7 @@ class Rewriter {
     if (!options_.may_assume) return rewrite_once();
     progress_("rewriting");
     settings_.assumed = proven_;
+    settings_.assumed_at_first.reset();
     // Narrowing gains nothing by an assumption, and takes runs of the model.
     passes::Options search = settings_;
     std::erase_if(search.passes,
@@ -209,6 +210,7 @@ class Rewriter {
     stated_ = assumed.sizes;
     for (const graph::InputAxis& axis : proven_.not_empty) stated_.not_empty.erase(axis);
     settings_.assumed = std::move(assumed.sizes);
+    settings_.assumed_at_first = std::move(assumed.at_first);
     report_.assumptions = std::move(assumed.statements);
     if (search.passes != settings_.passes) return rewrite_once();
     result_ = std::move(assumed.result);

@@ -32,7 +32,8 @@ void send_variant(int socket, const Flags& flags, const changes::Costs& costs) {
                                costs.bound.value_or(kNoTime),
                                costs.replayed.value_or(kNoTime),
                                costs.bound_and_replayed.value_or(kNoTime),
-                               costs.binding_code};
+                               costs.binding_code,
+                               costs.is_whole};
   send_message(socket, nlohmann::json::to_msgpack(message));
 }
 
@@ -43,7 +44,7 @@ changes::Variant read_variant(const std::vector<uint8_t>& bytes) {
     return time == kNoTime ? std::nullopt : std::optional(time);
   };
   return {{.rewrites = true, .rewrite_flags = message.at(0)},
-          {message.at(1), time_at(2), time_at(3), time_at(4), message.at(5)}};
+          {message.at(1), time_at(2), time_at(3), time_at(4), message.at(5), message.at(6)}};
 }
 
 // Tries one set of flags, and what can be added to its result.

@@ -53,6 +53,7 @@ std::optional<passes::Cost> estimate_cost(const graph::Graph& graph, const Workl
   return passes::Cost{
       .microseconds = engines::estimate_time(placed, shapes, workload.card),
       .peak_bytes = memory.bytes,
+      .is_whole = memory.is_whole,
       .growing_bytes = workload.has_default_sizes ? memory.bytes - memory.weights : 0};
 } catch (const InputError&) {
   return std::nullopt;

@@ -155,7 +155,17 @@ class Driver {
 }  // namespace
 
 Result rewrite(const graph::Graph& graph, const Options& options) {
-  return Driver(graph, options).run();
+  if (!options.assumed_at_first) return Driver(graph, options).run();
+  Options early = options;
+  early.assumed = *options.assumed_at_first;
+  std::erase_if(early.passes, [](const Pass* pass) { return pass->goal == Goal::Narrow; });
+  const Result first = Driver(graph, early).run();
+  Options late = options;
+  late.most_changes -= first.applied.size();
+  Result second = Driver(first.graph, late).run();
+  second.applied.insert(second.applied.begin(), first.applied.begin(), first.applied.end());
+  second.placed_before = first.placed_before;
+  return second;
 }
 
 }  // namespace ortdiag::passes

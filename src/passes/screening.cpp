@@ -27,7 +27,8 @@ bool saves_time(const State& tried, const State& best) {
   const std::optional<Cost>& cost = tried.cost();
   const std::optional<Cost>& so_far = best.cost();
   if (!tried.context.options.services.estimate) return true;
-  return cost && so_far && cost->microseconds < so_far->microseconds * (1 - kEstimateNoise) &&
+  if (!cost || !so_far || (so_far->is_whole && !cost->is_whole)) return false;
+  return cost->microseconds < so_far->microseconds * (1 - kEstimateNoise) &&
          !doubles(so_far->peak_bytes, cost->peak_bytes);
 }
 

@@ -35,8 +35,9 @@ class ShapeFolder {
     if (!c_.on_cpu(node)) {
       for (const std::string& output : node.outputs) offer_shape(output, c_.id_of(node));
     }
-    return std::holds_alternative<NoMatch>(folded) ? fold_shape_argument(c_, node)
-                                                   : std::move(folded);
+    if (!std::holds_alternative<NoMatch>(folded)) return folded;
+    Rewrite argument = fold_shape_argument(c_, node);
+    return std::holds_alternative<NoMatch>(argument) ? free_shape_source(node) : std::move(argument);
   }
 
  private:
@@ -55,11 +56,34 @@ class ShapeFolder {
     return false;
   }
 
+  bool is_computed_for_its_shape(const std::string& tensor) const {
+    const auto reads_shape = [&](const graph::Use& use) {
+      return c_.graph.node(use.node).op.is(Trait::ReadsShape);
+    };
+    return c_.graph.producer(tensor) && !c_.graph.is_output(tensor) &&
+           std::ranges::all_of(c_.graph.uses(tensor), reads_shape);
+  }
+
+  // A tensor of the same shape may come only after the Shape node, but before the Reshape that
+  // needs it.
+  Rewrite free_shape_source(const Node& node) const {
+    const Node* shape = node.op.is("Reshape") ? c_.made_by(node.input(1), "Shape") : nullptr;
+    if (!shape || !is_computed_for_its_shape(shape->input(0)) || !c_.shape(shape->input(0)))
+      return NoMatch{};
+    const std::string* source = find_source(hash_of(*c_.shape(shape->input(0)), 1), node);
+    if (!source || *source == node.output()) return NoMatch{};
+    Patch patch = c_.patch(node);
+    Node edited = node;
+    edited.inputs[1] = patch.add("Shape", {*source}, shape->op.attributes);
+    return patch.becomes(std::move(edited));
+  }
+
   void offer_shape(const std::string& tensor, std::optional<NodeId> producer) {
     const graph::Inferred& value = c_.shapes.of(tensor);
     if (!value.shape || !value.is_plain_tensor() || !has_element_access(value.dtype) ||
         stale_.contains(tensor))
       return;
+    if (is_computed_for_its_shape(tensor)) return;
     // Each run of neighbouring axes is a key, since Shape can give any such run.
     for (auto begin = value.shape->begin(); begin != value.shape->end(); ++begin) {
       uint64_t key = 0;

@@ -19,6 +19,9 @@ std::string step_in_words(const Report& report, const GenerationStep& step) {
 
 std::string changes_heading(const Report& report) {
   const std::vector<RankedChange>& changes = report.changes.value();
+  if (changes.empty() && !is_estimate_whole(report))
+    return "No change gains 5% on the sizes that are known without a run. `ortdiag tune` measures "
+           "them on a GPU.";
   if (changes.empty()) return "No change that ortdiag tried is estimated to gain 5%.";
   return fmt::format("What to change, from {} now ({})", format_time(changes[0].before),
                      changes[0].basis);

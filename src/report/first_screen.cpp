@@ -111,8 +111,7 @@ class FirstScreen {
     constexpr double kNotableShare = 0.05;
     const bool is_notable =
         group.cost > 0 && group.cost >= kNotableShare * ranked_split(report_)->total;
-    return group.worst->severity > Severity::Info ||
-           (is_notable && !group.worst->remedy.is_optional);
+    return group.worst->severity > Severity::Info || (is_notable && !group.worst->headline.empty());
   }
 
   // "cpu-fallback: Real work on the CPU (12 Resize; 31% of the run)"

@@ -28,7 +28,7 @@ def test_a_file_that_is_not_a_model(ortdiag, content, cause):
 
 def test_a_missing_or_truncated_model(ortdiag, samples):
     ortdiag.refuses("No such file", "nowhere.onnx")
-    ortdiag.refuses("Is a directory", samples)
+    ortdiag.refuses("no .onnx file", ".")
     (ortdiag.folder / "half.onnx").write_bytes((samples / "cnn_view.onnx").read_bytes()[:50_000])
     ortdiag.refuses("cut short", "half.onnx")
 

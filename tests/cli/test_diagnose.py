@@ -26,11 +26,10 @@ def test_nothing_is_measured(ortdiag):
     assert {finding["cost_basis"] for finding in report["findings"]} <= {"estimated", None}
 
 
-def test_the_first_screen_has_the_verdict_the_island_and_the_cause(ortdiag):
-    text = ortdiag.run("diagnose", ortdiag.write_model(ISLAND)).stdout
-    screen = "\n".join(text.splitlines()[:24])
+def test_the_whole_report_has_the_verdict_the_island_and_the_cause(ortdiag):
+    text = ortdiag.run("diagnose", ortdiag.write_model(ISLAND), "--verbose").stdout
     for part in ("Placement costs", "Atan at 'b', with 2 copies", "caused by 'b'"):
-        assert part in screen
+        assert part in text
     assert '"2 Memcpy nodes are added' in text
 
 

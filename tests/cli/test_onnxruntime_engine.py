@@ -52,7 +52,7 @@ def test_the_first_screen_disowns_the_mocks_times_and_offers_the_other_engine(or
     text = on_mock.profile(ortdiag, MIXED, "--html=page.html", "--trace=trace.json").stdout
     assert "times mean nothing" in text.splitlines()[1]
     assert "`--engine builtin`" in text
-    assert output(ortdiag, "report", "page.html") == text
+    assert output(ortdiag, "report", "page.html", "--verbose") == text
     events = json.loads((ortdiag.folder / "trace.json").read_text())["traceEvents"]
     assert any("OP_Tanh" in json.dumps(event) for event in events)
 

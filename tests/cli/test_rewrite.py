@@ -18,20 +18,35 @@ def summary(ortdiag, *arguments):
     return json.loads(result.stdout)
 
 
-def test_random_models_keep_their_results_at_other_sizes_and_every_pass_fires():
+def check_random_models(seeds):
+    """Gives the passes that fired, and the number of runs."""
     fired, runs = set(), 0
-    for seed in range(80):
+    for seed in seeds:
         result, faults, count = random_rewrites.check(os.environ["ORTDIAG"], seed)
         assert faults == [], seed
         fired |= {change["pass"] for change in (result["changes"] if result else [])}
         runs += count
+    return fired, runs
+
+
+def test_random_models_keep_their_results_at_other_sizes_and_every_default_pass_fires():
+    fired, runs = check_random_models(range(80))
     listing = subprocess.check_output(
         [os.environ["ORTDIAG"], "rewrite", "--list-passes"], text=True
     )
-    idle = {line.split()[0] for line in listing.splitlines()} - fired
-    # The models have no quantized tensor and no float64.
-    assert idle == {"fp32", "dequantize", "quantized-bias"}
+    idle = {line.split()[0] for line in listing.splitlines() if " Needs --" not in line} - fired
+    # The models have no quantized tensor, no large GroupNorm, and not PyTorch's repeat_interleave.
+    assert idle == {"quantized-bias", "groupnorm-rows", "repeat-loops"}
     assert runs > 500
+
+
+def test_random_encoder_layers_keep_their_results_when_fused():
+    def has_layer(seed):
+        return any(node.op_type == "MatMul" for node in random_model(seed).graph.node)
+
+    # Every fifth seed is rewritten with --fuse.
+    fired, _ = check_random_models(filter(has_layer, range(4, 1000, 5)))
+    assert fired >= {"attention", "skip-norm", "rmsnorm"}
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -118,3 +133,10 @@ def test_a_pass_that_changes_results_needs_its_flag_and_is_suggested(ortdiag):
     assert "--fp64-to-fp32" in summary(ortdiag, model)["notes"][0]
     assert ortdiag.run("rewrite", model, "--passes=fp32").returncode == 2
     assert summary(ortdiag, model, "--fp64-to-fp32")["after"]["nodes"] == 1
+
+
+def test_axes_keep_the_names_by_which_onnxruntime_fuses(ortdiag):
+    graph = """g (float[b, s, 8] x, float[b, s, 8] other, float[8] w) => (y) <float[b, s, 8] l, float[b, s, 8] r> {
+      l = Neg(x)  r = Abs(other)  a = Add(l, r)  y = LayerNormalization(a, w, w) }"""
+    result = summary(ortdiag, ortdiag.write_model(graph), "-o", "out.onnx")
+    assert result["after"]["nodes"] == result["before"]["nodes"] == 3

@@ -66,6 +66,11 @@ TEST_CASE("what an expression claims holds for the numbers that it stands for") 
   }
 }
 
+TEST_CASE("LayerNormalization's statistics have a shape") {
+  CHECK(shape_of_y("g (float[N, 4, H, W] x, float[H, W] w) => (y) { n, m, y = "
+                   "LayerNormalization<axis = 2>(x, w) }") == "N, 4, 1, 1");
+}
+
 TEST_CASE("lengths are carried through shape arithmetic") {
   CHECK(shape_of_y(R"(g (float[N, T, 8] x) => (y) <int64[1] two = {2}, int64[1] rest = {-1}> {
     n = Shape<end = 1>(x) t = Shape<start = 1, end = 2>(x) rows = Mul(t, two) s = Concat<axis = 0>(n, rows, rest) y = Reshape(x, s)

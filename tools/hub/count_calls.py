@@ -27,7 +27,12 @@ def main(oracle_folder: str, request: dict[str, Any]) -> None:
         copies = totals.get("host_to_device", 0) + totals.get("device_to_host", 0)
         return {"launches": totals.get("launches", 0), "copies": copies}
 
-    feeds = {each["name"]: np.ones(each["shape"], each["dtype"]) for each in request["inputs"]}
+    feeds = {
+        each["name"]: np.ones(
+            each["shape"], "float32" if each["dtype"] == "float" else each["dtype"]
+        )
+        for each in request["inputs"]
+    }
     session = ort.InferenceSession(request["model"], providers=["CUDAExecutionProvider"])
     before = count(lambda: session.run(None, feeds))
 

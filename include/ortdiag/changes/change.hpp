@@ -44,6 +44,7 @@ struct Costs {
   std::optional<double> replayed;
   std::optional<double> bound_and_replayed;
   std::string binding_code;
+  bool is_whole = true;  // Otherwise the times leave out nodes whose sizes only a run can tell.
 };
 // The evidence must be an estimate's, with inputs and outputs on the host.
 Costs estimate_costs(const findings::Evidence& evidence);

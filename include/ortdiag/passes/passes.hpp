@@ -14,6 +14,7 @@ enum class GroupNormForm : uint8_t { Portable, Contrib, Standard };
 struct Cost {
   double microseconds = 0;
   double peak_bytes = 0;
+  bool is_whole = true;      // Otherwise the time leaves out nodes whose sizes are not known.
   double growing_bytes = 0;  // The part of the peak that grows with sizes that nobody gave.
 };
 
@@ -48,6 +49,8 @@ struct Options {
   GroupNormForm group_norm = GroupNormForm::Portable;
   Services services;
   graph::SizeAssumptions assumed;
+  // If set, the passes first go as far as they can with only these, and then go on with `assumed`.
+  std::optional<graph::SizeAssumptions> assumed_at_first;
   bool may_assume =
       true;  // Whether a change may take something for granted about the inputs' values.
   bool for_cuda_graph = false;  // A replay launches nothing, so a copy goes whatever that costs.

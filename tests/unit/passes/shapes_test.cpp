@@ -13,6 +13,13 @@ TEST_CASE("shapes: a Reshape's target becomes constant") {
     y = Reshape(b, {0, 2, -1}))"));
 }
 
+TEST_CASE("shapes: no tensor is computed only for its shape") {
+  const char* graph = R"(
+    g (float[N, H, W] x, float[M] flat) => (y, z) {
+    t = Transpose<perm = [2, 1, 0]>(x)  s = Shape(t)  n = Neg(x)  z = Transpose<perm = [2, 1, 0]>(n)  y = Reshape(flat, s) })";
+  CHECK(PassRun(passes::kShapes, graph).has("Shape(z)"));
+}
+
 TEST_CASE("shapes: no -1 stands beside a size that may be 0") {
   const char* graph = R"(
     g (float[N, T] x) => (y) <int64[1] two = {2}> {
