@@ -7,7 +7,7 @@ from pathlib import Path
 
 from browser import Browser
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 SAMPLES = {
     "cnn_view": ["--dim=batch=32"],
     "denoiser_unet": ["--dim=height=1080", "--dim=width=1920"],
@@ -20,12 +20,12 @@ PICTURED = "reid_tf_style"
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the ortdiag to run")
-    program = parser.parse_args().program
+    program = parser.parse_args().program.resolve()
     examples = ROOT / "reports" / "examples"
     for name, flags in SAMPLES.items():
         outputs = [f"--json={examples / name}.json", f"--markdown={examples / name}.md"]
-        command = [program, "profile", ROOT / "sample_models" / f"{name}.onnx", *flags, *outputs]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        command = [program, "profile", f"{name}.onnx", *flags, *outputs]
+        subprocess.run(command, cwd=ROOT / "sample_models", stdout=subprocess.DEVNULL, check=True)
 
     with tempfile.TemporaryDirectory() as folder, Browser() as browser:
         page = Path(folder) / "page.html"

@@ -137,11 +137,9 @@ const Rule kDecomposedGroupNorm{
              "ONNX Runtime fuses none of these. The tensor is read and written several times, "
              "and cuDNN gives each group of an InstanceNormalization to one thread block, so a "
              "few large groups leave most of the GPU idle.",
-         .remedy = "Use com.microsoft's GroupNorm, which runs only on CUDA. The portable spellings "
-                   "remove "
-                   "shape arithmetic but were no faster when measured; docs/benchmarks.md has the "
-                   "figures.",
-         .passes = {&passes::kGroupNorm}},
+         .remedy = "The default rewrite computes a large one row by row, in standard operators. "
+                   "`--fuse` uses com.microsoft's GroupNorm, which runs only on CUDA.",
+         .passes = {&passes::kGroupNorm, &passes::kGroupNormRows}},
     .needs = Needs::Edges,
     .check = check_decomposed_group_norm};
 

@@ -78,6 +78,25 @@ Rewrite follow_channels_last(const Context& c, const Node& node) {
   return patch.gives(patch.transpose(patch.add(op, inputs, 1)[0], kToFirst));
 }
 
+// After attention, the tokens are turned to channels first and take an image's shape again. They
+// are channels last already.
+Rewrite unflatten_channels_last(const Context& c, const Node& node) {
+  const Node* turn = c.made_by(node.input(0), "Transpose");
+  const Node* shape = c.made_by(node.input(1), "Shape");
+  if (!turn || !turns(*turn, {0, 2, 1}) || !shape || !shape->op.attributes.empty())
+    return NoMatch{};
+  const std::string* image = last_form(c, shape->input(0));
+  if (!image || !c.shape(*image) || !c.shape(turn->input(0))) return NoMatch{};
+  const Exprs& pixels = *c.shape(*image);
+  const Exprs& tokens = *c.shape(turn->input(0));
+  if (tokens.front() != pixels.front() || tokens.back() != pixels.back() ||
+      graph::product(pixels).may_be_zero())
+    return NoMatch{};
+  Patch patch = c.patch(node);
+  return patch.gives(patch.transpose(
+      patch.add("Reshape", {turn->input(0), patch.add("Shape", {*image})}), kToFirst));
+}
+
 void spread_channels_last(const Context& c, Proposals& proposals) {
   const auto is_contrib_norm = [](const Node& node) {
     return node.op.domain == kMicrosoftDomain && node.op.type == "GroupNorm";
@@ -85,6 +104,7 @@ void spread_channels_last(const Context& c, Proposals& proposals) {
   if (std::ranges::none_of(c.graph.nodes(), is_contrib_norm)) return;
   for (const Node& node : c.graph.nodes()) {
     if (node.op.is("Conv")) proposals.add(c, node, convolve_channels_last(c, node));
+    if (node.op.is("Reshape")) proposals.add(c, node, unflatten_channels_last(c, node));
     if (is_pure(node) && !node.op.is("Identity") &&
         (node.op.is(Trait::Elementwise) || node.op.is("Concat")))
       proposals.add(c, node, follow_channels_last(c, node));

@@ -37,7 +37,8 @@ class ShapeFolder {
     }
     if (!std::holds_alternative<NoMatch>(folded)) return folded;
     Rewrite argument = fold_shape_argument(c_, node);
-    return std::holds_alternative<NoMatch>(argument) ? free_shape_source(node) : std::move(argument);
+    return std::holds_alternative<NoMatch>(argument) ? free_shape_source(node)
+                                                     : std::move(argument);
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <ranges>
 #include <unordered_set>
 
 #include "advice.hpp"
@@ -60,6 +61,7 @@ class FirstScreen {
     changes();
     block(Importance::Always).blank_line();
     write_timing(report_, block(Importance::Time));
+    op_types();
     write_throughput(report_, block(Importance::Time));
     write_sweep_table(report_, block(Importance::Changes));
     block(Importance::Always).blank_line();
@@ -107,6 +109,31 @@ class FirstScreen {
     }
   }
 
+  bool lists_change_with(std::string RankedChange::* part) const {
+    const auto has_part = [&](const RankedChange& change) { return !(change.*part).empty(); };
+    return report_.changes && std::ranges::any_of(*report_.changes, has_part);
+  }
+
+  bool is_mended_by_change(const findings::Finding& finding) const {
+    return !finding.passes.empty() && lists_change_with(&RankedChange::command);
+  }
+
+  void op_types() {
+    constexpr size_t kShown = 6;
+    if (!is_estimate_whole(report_)) return;
+    std::map<std::string, double> by_type;
+    for (const Node& node : report_.nodes)
+      by_type[node.op_type] += ranked_time(report_, node.time).value_or(0);
+    std::vector<std::pair<std::string, double>> ranked(by_type.begin(), by_type.end());
+    std::ranges::stable_sort(ranked, std::greater(), &std::pair<std::string, double>::second);
+    std::vector<std::string> shares;
+    for (const auto& [type, time] : ranked | std::views::take(kShown)) {
+      if (time > 0) shares.push_back(type + " " + format_share(time, ranked_split(report_)->total));
+    }
+    if (!shares.empty())
+      block(Importance::Finding).paragraph("Nodes     ", fmt::to_string(fmt::join(shares, ", ")));
+  }
+
   bool matters(const FindingGroup& group) const {
     constexpr double kNotableShare = 0.05;
     const bool is_notable =
@@ -130,7 +157,7 @@ class FirstScreen {
       facts.push_back(is_estimate_whole(report_)
                           ? format_share(group.cost, ranked_split(report_)->total)
                           : format_time(group.cost));
-    if (!group.worst->passes.empty()) facts.emplace_back("`rewrite` mends it");
+    if (matters(group) && is_mended_by_change(*group.worst)) facts.emplace_back("`rewrite` mends it");
     // A report of a later release may have codes that this one does not know.
     const findings::Explanation* explanation = findings::find_explanation(group.worst->code);
     std::string text = group.worst->code;
@@ -138,11 +165,11 @@ class FirstScreen {
     return facts.empty() ? text : fmt::format("{} ({})", text, fmt::join(facts, "; "));
   }
 
-  // A finding needs its own remedy unless the list of changes has one.
+  // A warning needs its own remedy unless the list of changes has one.
   bool needs_remedy(const findings::Finding& finding) const {
-    const bool has_changes = report_.changes && !report_.changes->empty();
-    const bool is_about_session = finding.remedy.text.find("\n    ") != std::string::npos;
-    const bool is_covered = has_changes && (!finding.passes.empty() || is_about_session);
+    const bool has_code = finding.remedy.text.find("\n    ") != std::string::npos;
+    const bool is_covered =
+        is_mended_by_change(finding) || (has_code && lists_change_with(&RankedChange::code));
     return finding.severity == Severity::Error ||
            (finding.severity == Severity::Warning && !is_covered);
   }
@@ -151,6 +178,11 @@ class FirstScreen {
     std::vector<std::string> lesser;
     for (const FindingGroup& group : group_by_code(report_.findings)) {
       const findings::Finding& worst = *group.worst;
+      // It costs next to nothing, but ONNX Runtime's warning about it is why many users come.
+      if (!matters(group) && worst.code == "shape-arithmetic") {
+        block(Importance::Note).paragraph("info    ", summary_of({&worst}));
+        continue;
+      }
       if (!matters(group)) {
         lesser.push_back(worst.code);
         continue;

@@ -11,10 +11,10 @@ from schemas import output
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 # Each sample, its flags, and the answer to its complaint.
 SAMPLES = {
-    "cnn_view": (["--dim=batch=32"], "Placement is not the problem"),
+    "cnn_view": (["--dim=batch=32"], "Shape arithmetic on the CPU, which is harmless"),
     "reid_tf_style": (["--dim=batch=32"], "A busy CPU here is only waiting"),
     "unet3d_groupnorm": ([], "GroupNorm"),
-    "denoiser_unet": (["--dim=height=1080,width=1920"], "time goes to"),
+    "denoiser_unet": (["--dim=height=1080,width=1920"], "Resize "),
 }
 
 
