@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "choice.hpp"
+#include "ortdiag/core/error.hpp"
 #include "ortdiag/engines/cpu_runner.hpp"
 #include "ortdiag/system/gpu.hpp"
 #include "ortdiag/timeline/estimate.hpp"
@@ -11,11 +12,19 @@ namespace ortdiag::cli {
 
 namespace {
 
+std::string installed_release() try {
+  return engines::version_of(system::find_onnxruntime(""));
+} catch (const EnvironmentError&) {
+  throw EnvironmentError(
+      "--ort installed found no usable onnxruntime in the first python3 on the PATH; activate your "
+      "environment, or give the release as in --ort 1.22");
+}
+
 // `compare` takes two, with a comma.
 std::string with_installed_release(const std::string& releases) {
   std::vector<std::string> each = CLI::detail::split(releases, ',');
   for (std::string& release : each) {
-    if (release == "installed") release = engines::version_of(system::find_onnxruntime(""));
+    if (release == "installed") release = installed_release();
   }
   return CLI::detail::join(each, ",");
 }

@@ -68,7 +68,7 @@ void Outputs::add_flags(CLI::App& app) {
                "Print the whole report, with its tables and every finding");
   app.add_option("--code", code, "Print only the Python for the change of that number")
       ->option_text("N")
-      ->check(CLI::PositiveNumber.description(""));
+      ->check(CLI::Range(1, 99).description(""));
 }
 
 void Outputs::validate(std::span<const fs::path> sources) const {
@@ -137,7 +137,8 @@ void Outputs::make_folders() const {
   if (code > 0) throw InputError("--code is for one model; name only that one");
   for (const std::string& folder : {json, trace, html, markdown}) {
     if (folder.empty()) continue;
-    if (is_standard_output(folder) || (fs::exists(folder) && !fs::is_directory(folder))) {
+    const bool is_like_file = fs::exists(folder) || fs::path(folder).has_extension();
+    if (is_standard_output(folder) || (is_like_file && !fs::is_directory(folder))) {
       throw InputError(fmt::format(
           "each of several models gets a report of its own, so give a folder in place of {}",
           folder));

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <fstream>
 #include <memory>
 
 #include "commands.hpp"
@@ -21,12 +20,10 @@ namespace {
 namespace fs = std::filesystem;
 
 void check_is_our_script(const fs::path& script) {
-  std::ifstream file(script);
-  std::string first_line;
-  std::getline(file, first_line);
-  if (fs::exists(script) && !first_line.starts_with(jobs::kScriptHeading))
-    throw InputError(fmt::format("{} exists, and `tune` did not write it; give -o another name",
-                                 script.string()));
+  if (!fs::exists(script) || jobs::is_unedited_script(MappedFile(script).bytes())) return;
+  throw InputError(
+      fmt::format("{} was edited, or `tune` did not write it; move it, or give -o another name",
+                  script.string()));
 }
 
 struct TuneCommand {

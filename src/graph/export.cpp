@@ -80,8 +80,6 @@ class Exporter {
       : source_(original.proto()), graph_(graph), shapes_(infer_shapes_assuming(graph, {})) {
     for (const InputAxis& open : open_axes(graph))
       dimension_name(shapes_.of(open.input).shape.value()[open.axis]);
-    for (const onnx::ValueInfoProto& value : source_.graph().value_info())
-      original_shapes_[value.name()] = &value.type().tensor_type().shape();
   }
 
   std::shared_ptr<onnx::ModelProto> write(const ExportOptions& options) {
@@ -282,19 +280,30 @@ class Exporter {
     }
   }
 
-  // Where we have "n #2" and the original has "n", ONNX Runtime has always taken the two for one
-  // size, and its fusions depend on that. It is told what it was told before.
-  void keep_original_names(onnx::ValueInfoProto& value) const {
-    const auto original = original_shapes_.find(value.name());
-    if (original == original_shapes_.end()) return;
-    const onnx::TensorShapeProto& before = *original->second;
-    if (value.type().tensor_type().shape().dim_size() != before.dim_size() || before.dim().empty())
-      return;
-    for (int axis = 0; axis < before.dim_size(); ++axis) {
-      auto& dim = *value.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(axis);
-      const std::string& name = before.dim(axis).dim_param();
-      if (!name.empty() && dim.dim_param().starts_with(name + " #")) dim.set_dim_param(name);
+  bool is_declared_alike(const std::string& tensor, const std::string& other) const {
+    const auto is_same = [](const Dim& a, const Dim& b) {
+      return a.length == b.length && a.symbol == b.symbol && (a.length || !a.symbol.empty());
+    };
+    const Value* a = graph_.value(tensor);
+    const Value* b = graph_.value(other);
+    return a && b && a->shape && b->shape && std::ranges::equal(*a->shape, *b->shape, is_same);
+  }
+
+  // ONNX Runtime fuses a residual Add into its LayerNorm only if both operands are declared alike.
+  // Where the original's are, the Add has never broadcast there, so both are declared as its
+  // result.
+  std::unordered_map<std::string, Exprs> residual_shapes() const {
+    std::unordered_map<std::string, Exprs> shapes;
+    for (const Node& norm : graph_.nodes()) {
+      const auto producer =
+          norm.op.is("LayerNormalization") ? graph_.producer(norm.input(0)) : std::nullopt;
+      const std::optional<Exprs>& shape = shapes_.of(norm.input(0)).shape;
+      if (!producer || !shape) continue;
+      const Node& add = graph_.node(*producer);
+      if (!add.op.is("Add") || !is_declared_alike(add.input(0), add.input(1))) continue;
+      for (const std::string& operand : add.inputs) shapes[operand] = *shape;
     }
+    return shapes;
   }
 
   // The model's own may be stale. ONNX Runtime's fusions need shapes, and a custom operator's
@@ -307,6 +316,7 @@ class Exporter {
     // Where it is not told our names, ONNX Runtime takes two axes of one name for equal.
     const bool has_namesakes =
         std::ranges::any_of(namesakes_, [](const auto& entry) { return entry.second > 1; });
+    const std::unordered_map<std::string, Exprs> residuals = residual_shapes();
     for (const Node& node : graph_.nodes()) {
       if (node.parent && node.op.domain.empty() && !has_namesakes) continue;
       onnx::GraphProto& proto = node.parent ? *graphs_.at(scope_of(node)) : main;
@@ -320,9 +330,8 @@ class Exporter {
           const auto is_fixed = [](const Expr& size) { return size.constant().has_value(); };
           std::ranges::replace_if(*shape, is_fixed, Expr::unknown());
         }
-        onnx::ValueInfoProto& declared = *proto.add_value_info();
-        declare_tensor(declared, output, value.dtype, shape);
-        if (gets_whole_shape) keep_original_names(declared);
+        if (gets_whole_shape && residuals.contains(output)) shape = residuals.at(output);
+        declare_tensor(*proto.add_value_info(), output, value.dtype, shape);
       }
     }
   }
@@ -358,7 +367,6 @@ class Exporter {
   Shapes shapes_;
   std::unordered_map<uint64_t, std::string> dimension_names_;
   std::unordered_map<std::string, int> namesakes_;
-  std::unordered_map<std::string, const onnx::TensorShapeProto*> original_shapes_;
   std::map<Nesting, onnx::GraphProto*> graphs_;
   std::vector<std::string> constants_;  // In the order of first use.
   std::unordered_map<std::string, Nesting> homes_;

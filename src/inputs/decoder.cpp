@@ -106,4 +106,9 @@ std::optional<DecoderSteps> find_decoder_steps(const graph::Graph& graph,
   return steps;
 }
 
+InputRequest at_usual_step(const graph::Graph& graph, const InputRequest& request) {
+  const std::optional<DecoderSteps> steps = find_decoder_steps(graph, request);
+  return steps ? steps->usual : request;
+}
+
 }  // namespace ortdiag::inputs

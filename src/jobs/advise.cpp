@@ -144,11 +144,16 @@ report::RankedChange Adviser::to_advice(const changes::Ranked& ranked,
   const std::set<std::string> parts = change.parts();
   const std::string& path = options_.model_path;
   const std::string opened = python_literal(change.rewrites ? changes::rewritten_path(path) : path);
+  const std::string command = changes::command_for(change, setting(seen));
+  const std::string first_step =
+      command.empty() ? "" : fmt::format("# First: {}\n", printable(command));
   return {.title = changes::title_of(change, model_.graph()),
           .parts = {parts.begin(), parts.end()},
           .conditions = changes::conditions_of(change, model_.graph()),
-          .command = changes::command_for(change, setting(seen)),
-          .code = change.needs_code() ? changes::code_for(ranked, setting(seen), opened) : "",
+          .command = command,
+          .code = change.needs_code()
+                      ? first_step + changes::code_for(ranked, setting(seen), opened)
+                      : "",
           .after = ranked.microseconds,
           .basis = "estimated for " + timeline::find_gpu(options_.estimated_gpu).name,
           .changes_results = change.tolerance() > 0};

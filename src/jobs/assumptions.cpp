@@ -66,11 +66,13 @@ std::vector<Bundle> possible_bundles(const graph::Graph& graph, const SizeAssump
   const SizeAssumptions usual = graph::infer_shapes(graph).assumed;
   std::set<InputAxis> failing;
   std::set<InputAxis> running_empty;
+  std::set<InputAxis> answering;
   for (const InputAxis& axis : usual.not_empty) {
     const auto tried = trials.when_empty.find(axis);
     if (proven.not_empty.contains(axis) || tried == trials.when_empty.end()) continue;
     if (tried->second == WhenEmpty::Fails) failing.insert(axis);
     if (tried->second == WhenEmpty::GivesEmptyOutputs) running_empty.insert(axis);
+    if (tried->second == WhenEmpty::GivesAnswer) answering.insert(axis);
   }
   std::vector<Bundle> bundles{
       {{running_empty},
@@ -85,6 +87,13 @@ std::vector<Bundle> possible_bundles(const graph::Graph& graph, const SizeAssump
     std::erase_if(untried, [&](const InputAxis& axis) { return proven.not_empty.contains(axis); });
     bundles = {{{untried}, true, subject_of(graph, untried) + " not 0."}};
   }
+  // A decoder that is given no new token still hands its cache on, but the fused operators refuse
+  // that.
+  if (fuses)
+    bundles.insert(bundles.begin(),
+                   {{answering},
+                    true,
+                    subject_of(graph, answering) + " not 0, which the fused operators reject."});
   const auto convolves = [](const graph::Node& node) { return node.op.is("Conv"); };
   if (fuses && std::ranges::any_of(graph.nodes(), convolves))
     bundles.push_back(

@@ -33,11 +33,11 @@ void add_failures(const engines::Observation& seen, const std::string& size,
 }
 
 // `seen` is left with the observation that the report is about.
-report::Report observe_and_report(engines::Session& session, const ProfileOptions& options,
-                                  engines::Observation& seen) {
+report::Report observe_and_report(engines::Session& session, const graph::Graph& graph,
+                                  const ProfileOptions& options, engines::Observation& seen) {
   inputs::InputRequest request = options.inputs;
   if (options.swept_lengths.empty()) {
-    seen = session.observe(request, options.self_check);
+    seen = session.observe(inputs::at_usual_step(graph, request), options.self_check);
     return report_on(seen, options.model_path);
   }
   report::Sweep sweep{options.swept_dim, {}};
@@ -46,7 +46,8 @@ report::Report observe_and_report(engines::Session& session, const ProfileOption
     const bool is_last = &length == &options.swept_lengths.back();
     request.dims[options.swept_dim] = length;
     try {
-      seen = session.observe(request, is_last ? options.self_check : engines::CheckOutputs::Never);
+      seen = session.observe(inputs::at_usual_step(graph, request),
+                             is_last ? options.self_check : engines::CheckOutputs::Never);
     } catch (const InputError& error) {
       throw InputError(fmt::format("at {}={}, {}", options.swept_dim, length, error.what()));
     }
@@ -76,14 +77,16 @@ void add_generation(engines::Session& session, const inputs::DecoderSteps& steps
       fmt::format("Not every step of generation was timed, since {}.", refusal.what()));
 }
 
-// A model with a cache is taken at one decode step, which is what it repeats.
-std::optional<inputs::DecoderSteps> choose_decode_step(const graph::Model& model,
-                                                       ProfileOptions& options) {
-  if (!options.advises || !options.swept_lengths.empty()) return std::nullopt;
-  std::optional<inputs::DecoderSteps> steps =
-      inputs::find_decoder_steps(model.graph(), options.inputs);
-  if (steps) options.inputs = steps->usual;
-  return steps;
+// For the last size of a sweep, which is the one that the report is about.
+std::optional<inputs::DecoderSteps> find_steps(const graph::Model& model,
+                                               const ProfileOptions& options) {
+  return inputs::find_decoder_steps(model.graph(), at_last_size(options).inputs);
+}
+
+ProfileOptions as_reported(const graph::Model& model, const ProfileOptions& options) {
+  ProfileOptions reported = at_last_size(options);
+  reported.inputs = inputs::at_usual_step(model.graph(), reported.inputs);
+  return reported;
 }
 
 }  // namespace
@@ -113,47 +116,48 @@ report::Report report_on(const engines::Observation& seen, const std::string& mo
   return report;
 }
 
-report::Report report_on(engines::Session& session, const ProfileOptions& options) {
+report::Report report_on(engines::Session& session, const graph::Model& model,
+                         const ProfileOptions& options) {
   engines::Observation seen;
-  return observe_and_report(session, options, seen);
+  return observe_and_report(session, model.graph(), options, seen);
 }
 
-report::Report profile(const graph::Model& model, const ProfileOptions& asked,
+report::Report profile(const graph::Model& model, const ProfileOptions& options,
                        const Progress& progress) try {
-  ProfileOptions options = asked;
-  const auto steps = choose_decode_step(model, options);
   const Opened opened = open_sessions({{&model, options, progress}});
+  engines::Session& session = *opened.sessions[0];
   engines::Observation seen;
-  report::Report report = observe_and_report(*opened.sessions[0], options, seen);
-  if (steps) add_generation(*opened.sessions[0], *steps, seen, report);
-  // Only now, so that the trials do not disturb a measurement.
-  if (options.advises && seen.model->has_edges)
-    Adviser(model, as_observed(options, seen), progress).advise(seen, report);
+  report::Report report = observe_and_report(session, model.graph(), options, seen);
+  if (options.advises && seen.model->has_edges) {
+    if (const auto steps = find_steps(model, options))
+      add_generation(session, *steps, seen, report);
+    // Only now, so that the trials do not disturb a measurement.
+    Adviser(model, as_observed(as_reported(model, options), seen), progress).advise(seen, report);
+  }
   std::ranges::copy(opened.notes, std::back_inserter(report.notes));
   if (opened.offer && report.timing) report.notes.push_back(*opened.offer);
   return report;
 } catch (const placement::NoProviderError& error) {
-  throw with_remedy(error, model, asked);
+  throw with_remedy(error, model, options);
 }
 
-report::Report diagnose(const graph::Model& model, const ProfileOptions& asked,
+report::Report diagnose(const graph::Model& model, const ProfileOptions& options,
                         const Progress& progress) try {
-  ProfileOptions options = asked;
-  const auto steps = choose_decode_step(model, options);
   // So that a mistake in the flags is reported before any long work.
   timeline::find_gpu(options.estimated_gpu);
   inputs::size_inputs(model.graph(), at_last_size(options).inputs);
 
   std::optional<Adviser> adviser;
-  if (options.advises) adviser.emplace(model, at_last_size(options), progress);
+  if (options.advises) adviser.emplace(model, as_reported(model, options), progress);
   const auto session = engines::estimate_engine()->open(model, options, progress);
   engines::Observation seen;
-  report::Report report = observe_and_report(*session, options, seen);
-  if (steps) add_generation(*session, *steps, seen, report);
-  if (adviser) adviser->advise(seen, report);
+  report::Report report = observe_and_report(*session, model.graph(), options, seen);
+  if (!adviser) return report;
+  if (const auto steps = find_steps(model, options)) add_generation(*session, *steps, seen, report);
+  adviser->advise(seen, report);
   return report;
 } catch (const placement::NoProviderError& error) {
-  throw with_remedy(error, model, asked);
+  throw with_remedy(error, model, options);
 }
 
 }  // namespace ortdiag::jobs

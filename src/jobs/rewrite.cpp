@@ -9,7 +9,7 @@
 #include "assumptions.hpp"
 #include "leftovers.hpp"
 #include "ortdiag/graph/export.hpp"
-#include "ortdiag/inputs/input_sizes.hpp"
+#include "ortdiag/inputs/decoder.hpp"
 #include "ortdiag/verify/verifier.hpp"
 #include "release_check.hpp"
 
@@ -51,9 +51,10 @@ class Rewriter {
         inlined_(model.with_functions_inlined()),
         pinned_(with_pinned_inputs(inlined_.graph(), options.pinned_dims)),
         start_(pinned_ ? *pinned_ : inlined_.graph()),
-        workload_(make_workload(placement::Release::nearest(options.session.release),
-                                timeline::find_gpu(options.session.estimated_gpu),
-                                inputs::size_inputs(start_, options.session.inputs))),
+        workload_(make_workload(
+            placement::Release::nearest(options.session.release),
+            timeline::find_gpu(options.session.estimated_gpu),
+            inputs::size_inputs(start_, inputs::at_usual_step(start_, options.session.inputs)))),
         proven_(proven_sizes(start_)),
         settings_{.release = workload_.release,
                   .passes = options.passes,

@@ -90,13 +90,11 @@ class Trial {
   // With the card, the sizes and the assumptions that `ortdiag rewrite` would have.
   passes::Options settings_for(const Flags& flags) const {
     const graph::Graph& graph = inlined_.graph();
-    inputs::InputRequest request = options_.inputs;
-    request.known.by_label.clear();
     passes::Options settings = changes::passes_for(flags);
     settings.release = &placement::Release::nearest(options_.release);
     settings.services =
         make_services(make_workload(*settings.release, timeline::find_gpu(timeline::kDefaultGpu),
-                                    inputs::size_inputs(graph, request)));
+                                    inputs::size_inputs(graph, options_.inputs)));
     settings.is_trial = true;
     settings.assumed = graph::usual_assumptions(graph);
     if (fuses(settings)) {

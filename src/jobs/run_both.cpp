@@ -56,8 +56,8 @@ Contenders profile_both(Pair<const graph::Model*> models, const Pair<ProfileOpti
   for (Subject& side : sides) side.options.schedule.budget_seconds /= 2;
   const Opened opened = open_sessions(sides);
   const Sessions& sessions = opened.sessions;
-  Contenders result{
-      {report_on(*sessions[0], sides[0].options), report_on(*sessions[1], sides[1].options)}};
+  Contenders result{{report_on(*sessions[0], *models.a, sides[0].options),
+                     report_on(*sessions[1], *models.b, sides[1].options)}};
   for (report::Report* report : {&result.reports.a, &result.reports.b})
     std::ranges::copy(opened.notes, std::back_inserter(report->notes));
 

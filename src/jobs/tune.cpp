@@ -20,6 +20,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string with_heading(std::string_view body) {
+  uint64_t checksum = 0;
+  for (const unsigned char byte : body) checksum = graph::mix_hash(checksum, byte);
+  return fmt::format("# Written by ortdiag tune ({:08x}).\n{}", static_cast<uint32_t>(checksum),
+                     body);
+}
+
 class Tuner {
  public:
   Tuner(const graph::Model& model, const TuneOptions& options, const Progress& progress)
@@ -30,8 +37,7 @@ class Tuner {
 
   Tuned run() && {
     ProfileOptions asked = options_.session;
-    if (const auto steps = inputs::find_decoder_steps(model_.graph(), asked.inputs))
-      asked.inputs = steps->usual;
+    asked.inputs = inputs::at_usual_step(model_.graph(), asked.inputs);
     const GpuEngine gpu = open_gpu_engine({&model_, asked, progress_});
     const engines::Observation seen =
         observe_briefly(gpu.engine ? *gpu.engine : *engines::estimate_engine(), asked);
@@ -187,8 +193,7 @@ class Tuner {
     const fs::path relative = fs::absolute(model).lexically_normal().lexically_proximate(folder);
     const std::string path =
         fmt::format("str(Path(__file__).parent / {})", python_literal(relative.string()));
-    return fmt::format("{}\nfrom pathlib import Path\n\n{}", kScriptHeading,
-                       changes::code_for(best, setting, path));
+    return with_heading("from pathlib import Path\n\n" + changes::code_for(best, setting, path));
   }
 
   const graph::Model& model_;
@@ -201,6 +206,10 @@ class Tuner {
 };
 
 }  // namespace
+
+bool is_unedited_script(std::string_view script) {
+  return script == with_heading(script.substr(script.find('\n') + 1));
+}
 
 Tuned tune(const graph::Model& model, const TuneOptions& options, const Progress& progress) {
   return Tuner(model, options, progress).run();

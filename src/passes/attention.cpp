@@ -1,5 +1,7 @@
 // Softmax(Q K) V -> one operator that keeps the scores on the chip, and takes over the projections,
 // the mask and the cache where it can.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -362,11 +364,18 @@ Rewrite fuse_attention(const Context& c, const Node& node) {
 }
 
 void note_attention(const Outcome& outcome, Notes& notes) {
-  std::map<std::string, int64_t> refused;
-  for (const Refusal& refusal : outcome.result.refusals_of(kAttention)) ++refused[refusal.why];
-  for (const auto& [why, count] : refused)
-    notes.emplace_back(counted(count, "attention layer is", "attention layers are") +
-                       " not fused: " + why + ".");
+  std::map<std::string, std::vector<std::string>> refused;
+  for (const Refusal& refusal : outcome.result.refusals_of(kAttention)) {
+    // The summary lists the changes that were left out already.
+    if (!outcome.options.left_out.contains({&kAttention, refusal.node}))
+      refused[refusal.why].push_back(refusal.node);
+  }
+  for (const auto& [why, nodes] : refused) {
+    const std::string others =
+        nodes.size() > 1 ? fmt::format(", nor {} like it", nodes.size() - 1) : "";
+    notes.emplace_back(
+        fmt::format("The attention at '{}' is not fused{}: {}.", nodes.front(), others, why));
+  }
 }
 
 }  // namespace

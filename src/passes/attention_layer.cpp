@@ -10,6 +10,11 @@
 namespace ortdiag::passes {
 namespace {
 
+std::string describe_odd_step(const Node& node) {
+  return "its scores are used by a " + node.op.type +
+         " in a way that no fused operator has, or with a mask whose sizes may not fit theirs";
+}
+
 const Node* maker_of(const Context& c, const std::string& tensor) {
   const std::optional<NodeId> id = c.graph.producer(tensor);
   return id ? &c.graph.node(*id) : nullptr;
@@ -121,8 +126,8 @@ class SpelledLayer {
     std::string tensor = first.output();
     while (tensor != softmax_.input(0)) {
       const Node* node = c_.only_reader(tensor);
-      if (!node || !take_score_step(*node, tensor))
-        return Declined{"its scores are used elsewhere, or in a way that no fused operator has"};
+      if (!node) return Declined{"its scores are used elsewhere too"};
+      if (!take_score_step(*node, tensor)) return Declined{describe_odd_step(*node)};
       tensor = node->output();
     }
     for (tensor = softmax_.output(); tensor != last.input(0);) {

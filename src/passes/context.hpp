@@ -41,6 +41,7 @@ struct Proposals {
   std::vector<std::pair<NodeId, std::string>> declined;
   std::optional<int>
       opset;  // A move to another opset, which the patches make together or not at all.
+  bool is_required = false;         // The release would not load the model without that move.
   std::vector<std::string> helped;  // The nodes that such a move is for.
 
   void add(const Context& c, const Node& node, Rewrite rewrite);

@@ -20,6 +20,9 @@ constexpr double kHeadroom = 8;
 // Far enough down to mask anything, and two such masks still add up to a finite number.
 constexpr double kHalfMask = -30000;
 
+// Whisper's encoder, which is commonly run in float16, has single values that are off by 6%.
+constexpr double kTolerance = 0.1;
+
 constexpr const char* kMayOverflow = "its values come too near float16's limit";
 constexpr const char* kLosesPrecision = "float16 is too coarse for what it computes";
 constexpr const char* kHasNoKernel = "CUDA has no float16 kernel for it";
@@ -253,8 +256,8 @@ void note_halves(const Outcome& outcome, Notes& notes) {
         "it.");
   } else {
     notes.emplace_back(
-        "What would overflow float16 is found only by verification's runs, so give them real data "
-        "with --input.");
+        "What overflows or loses precision is found only by verification's runs, so give them real "
+        "data of your longest size with --input.");
   }
 }
 
@@ -266,7 +269,7 @@ const Pass kFp16{.name = "fp16",
                  .opt_in = {"--fp16",
                             "Convert weights and arithmetic to float16, and keep the inputs' and "
                             "outputs' types. This changes results",
-                            "float16", 5e-2},
+                            "float16", kTolerance},
                  .propose = narrow_floats,
                  .add_notes = note_halves};
 

@@ -24,6 +24,14 @@ bool lists_weights(const graph::Graph& graph) {
                              [](const auto& entry) { return entry.second.is_overridable; });
 }
 
+void note_listed_weights(const Outcome& outcome, Notes& notes) {
+  if (outcome.options.passes.contains(&kFreezeWeights) || !lists_weights(outcome.result.graph))
+    return;
+  notes.emplace_back(
+      "Some weights are inputs too, so no pass folds, fuses or converts them. --freeze-weights "
+      "allows that.");
+}
+
 }  // namespace
 
 const Pass kFreezeWeights{
@@ -33,6 +41,7 @@ const Pass kFreezeWeights{
                .help = "Take initializers out of the inputs, so that they fold",
                .gives = "frozen weights",
                .could_apply = lists_weights},
-    .propose = freeze_weights};
+    .propose = freeze_weights,
+    .add_notes = note_listed_weights};
 
 }  // namespace ortdiag::passes

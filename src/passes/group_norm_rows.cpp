@@ -11,16 +11,21 @@ constexpr int kLayerNormOpset = 17;
 // With fewer channels, whole channels are too few rows to fill a GPU.
 constexpr size_t kManyChannels = 256;
 
+// A row may be flat though its group is not. Older CPU kernels can then find a variance just below
+// 0, so the rows get a larger epsilon, which is taken out again. A very small one would be lost in
+// that.
+constexpr float kRowEpsilon = 1e-3F;
+constexpr float kLeastEpsilon = 0.9e-6F;
+
 // What takes a normalized row to its group's mean and deviation: row * scale + shift.
 struct Correction {
   std::string scale;
   std::string shift;
 };
 
-// A group's variance is the mean of its rows' variances plus the variance of their means. Both
-// deviations include epsilon.
+// A group's variance is the mean of its rows' variances plus the variance of their means.
 Correction merge_rows(Patch& patch, const std::string& means, const std::string& inverse_deviations,
-                      int64_t groups) {
+                      int64_t groups, float epsilon_to_add) {
   const auto mean_of = [&](const std::string& x) { return patch.with_axes("ReduceMean", x, {2}); };
   const auto square = [&](const std::string& x) { return patch.add("Mul", {x, x}); };
   const std::string row_means = patch.reshape(means, {0, groups, -1});
@@ -29,7 +34,8 @@ Correction merge_rows(Patch& patch, const std::string& means, const std::string&
       patch.add("Reciprocal", {patch.reshape(inverse_deviations, {0, groups, -1})});
   const std::string offsets_squared = square(offsets);
   const std::string variances = patch.add("Add", {offsets_squared, square(deviations)});
-  const std::string deviation = patch.add("Sqrt", {mean_of(variances)});
+  const std::string deviation = patch.add(
+      "Sqrt", {patch.add("Add", {mean_of(variances), patch.scalar(DType::Float, epsilon_to_add)})});
   return {patch.add("Div", {deviations, deviation}), patch.add("Div", {offsets, deviation})};
 }
 
@@ -47,6 +53,7 @@ Rewrite normalize_by_rows(const Context& c, const Node& node) {
       shape.size() < 3)
     return NoMatch{};
   if (graph::product(shape).may_be_zero()) return NoMatch{};
+  if (norm->epsilon < kLeastEpsilon) return Declined{"its epsilon is too small for that form"};
 
   const int64_t channels = std::ssize(norm->gamma);
   const int64_t axis = shape.size() > 3 && norm->gamma.size() < kManyChannels ? 3 : 2;
@@ -57,9 +64,10 @@ Rewrite normalize_by_rows(const Context& c, const Node& node) {
   const std::string ones =
       patch.add("ConstantOfShape", {patch.add("Shape", {x}, {{"start", axis}})}, {{"value", one}});
   const std::vector<std::string> rows =
-      patch.add({"", "LayerNormalization", c.opset(), {{"axis", axis}, {"epsilon", norm->epsilon}}},
+      patch.add({"", "LayerNormalization", c.opset(), {{"axis", axis}, {"epsilon", kRowEpsilon}}},
                 {x, ones}, 3);
-  const Correction correction = merge_rows(patch, rows[1], rows[2], norm->groups);
+  const Correction correction =
+      merge_rows(patch, rows[1], rows[2], norm->groups, norm->epsilon - kRowEpsilon);
 
   Shape per_channel(shape.size(), 1);
   per_channel[1] = channels;

@@ -80,6 +80,7 @@ void move_opset(const Context& c, Proposals& proposals) {
   // A model that the release refuses takes the first opset that can express it.
   bool must_move = c.opset() > c.options.release->newest_opset();
   if (stuck.empty() && !must_move) return;
+  proposals.is_required = must_move;
 
   int64_t fewest = std::ranges::count_if(c.graph.nodes(), [&](const Node& node) {
     return node.op.domain.empty() && !c.cuda_takes(c.shapes.typed(node));

@@ -88,6 +88,26 @@ void mark_coordinates(const Context& c, std::vector<bool>& is_fragile) {
   }
 }
 
+// The float inputs that are added to attention's scores. A caller masks with those as with a
+// constant.
+std::unordered_set<std::string> find_mask_inputs(const Context& c) {
+  constexpr size_t kStandardMask = 3;
+  constexpr size_t kContribBias = 5;
+  std::unordered_set<std::string> added;
+  for (const Node& node : std::views::reverse(c.graph.nodes())) {
+    if (node.op.is("Softmax")) added.insert(node.input(0));
+    const bool carries = node.op.is(Trait::Elementwise) || node.op.is(Trait::Picks);
+    if (carries && added.contains(node.output()))
+      added.insert(node.inputs.begin(), node.inputs.end());
+    if (!node.op.is(Trait::Attention)) continue;
+    added.insert(node.input(node.op.domain.empty() ? kStandardMask : kContribBias));
+  }
+  std::erase_if(added, [&](const std::string& tensor) {
+    return c.dtype(tensor) != DType::Float || std::ranges::count(c.graph.inputs, tensor) == 0;
+  });
+  return added;
+}
+
 void add_probe(const Context& c, const Node& node, Patch& patch, const std::string& tensor,
                graph::Graph& probed) {
   std::string values = tensor;
@@ -116,7 +136,7 @@ std::vector<bool> find_fragile_nodes(const Context& c) {
 
 std::unordered_set<std::string> find_masked_tensors(const Context& c) {
   constexpr int64_t kLargestMask = 1 << 22;
-  std::unordered_set<std::string> masked;
+  std::unordered_set<std::string> masked = find_mask_inputs(c);
   const auto is_masked = [&](const std::string& tensor) {
     const graph::Constant* constant = c.graph.constant(tensor);
     if (!constant) return masked.contains(tensor);

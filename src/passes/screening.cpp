@@ -122,6 +122,11 @@ const char* describe_harm(Harm harm) {
 Screened screen(const Proposals& proposals, Goal goal, const State& before, const State& start) {
   std::vector<const Patch*> all;
   for (const Patch& patch : proposals.patches) all.push_back(&patch);
+  if (proposals.is_required)
+    return {all,
+            {},
+            std::make_unique<State>(apply(before.graph, all, proposals.opset.value()),
+                                    before.context.options)};
   Screener screener(proposals, goal, before, start);
   screener.screen(all);
   return std::move(screener.result);

@@ -1,6 +1,7 @@
 #include "spelled_out.hpp"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -79,17 +80,18 @@ class Speller {
     std::string scores = patch_.add("MatMul", {with("Mul", queries->tensor, scale), turned_keys});
     if (const float cap = node_.op.real("softcap", 0); cap != 0)
       scores = with("Mul", patch_.add("Tanh", {with("Div", scores, cap)}), cap);
+    std::string bias;
     if (node_.op.integer("is_causal") != 0)
-      scores = hidden_unless(is_not_later(queries->tensor, keys->tensor), scores);
+      bias = hiding_bias(is_not_later(queries->tensor, keys->tensor));
     const std::string& mask = node_.input(3);
+    if (!mask.empty()) {
+      const std::string masking = c_.dtype(mask) == DType::Bool ? hiding_bias(mask) : mask;
+      bias = bias.empty() ? masking : patch_.add("Add", {bias, masking});
+    }
+    std::string weights =
+        patch_.add("Softmax", {bias.empty() ? scores : patch_.add("Add", {scores, bias})});
     if (!mask.empty())
-      scores = c_.dtype(mask) == DType::Bool ? hidden_unless(mask, scores)
-                                             : patch_.add("Add", {scores, mask});
-    std::string weights = patch_.add("Softmax", {scores});
-    // A query that sees no key gives zeros.
-    if (!mask.empty())
-      weights =
-          patch_.add("Where", {patch_.add("IsNaN", {weights}), patch_.scalar(dtype_, 0), weights});
+      weights = patch_.add("Where", {sees_no_key(bias), patch_.scalar(dtype_, 0), weights});
     const std::string y = patch_.add("MatMul", {weights, repeated(*values, *queries)});
     return patch_.gives(
         {like_input(y, queries->heads * values->size), keys->tensor, values->tensor});
@@ -146,9 +148,17 @@ class Speller {
          concat({patch_.integers({0}), heads_of(queries), patch_.integers({-1, shared.size})}, 0)});
   }
 
-  std::string hidden_unless(const std::string& is_seen, const std::string& scores) {
-    return patch_.add("Add", {scores, patch_.add("Where", {is_seen, patch_.scalar(dtype_, 0),
-                                                           patch_.scalar(dtype_, -INFINITY)})});
+  std::string hiding_bias(const std::string& is_seen) {
+    return patch_.add("Where",
+                      {is_seen, patch_.scalar(dtype_, 0), patch_.scalar(dtype_, -INFINITY)});
+  }
+
+  // Such a query gives zeros. ONNX Runtime takes the type's lowest number for minus infinity.
+  std::string sees_no_key(const std::string& bias) {
+    constexpr double kLowestHalf = -65504;
+    const double lowest =
+        dtype_ == DType::Float16 ? kLowestHalf : std::numeric_limits<float>::lowest();
+    return with("LessOrEqual", patch_.with_axes("ReduceMax", bias, {-1}), lowest);
   }
 
   // The first query comes after the cache.

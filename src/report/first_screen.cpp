@@ -21,8 +21,8 @@ enum class Importance : uint8_t {
   Warning,
   Changes,
   Time,
-  Finding,
   FirstNotes,
+  Finding,
   Remedy,
   Note
 };
@@ -62,8 +62,9 @@ class FirstScreen {
     block(Importance::Always).blank_line();
     write_timing(report_, block(Importance::Time));
     op_types();
-    write_throughput(report_, block(Importance::Time));
-    write_sweep_table(report_, block(Importance::Changes));
+    for (const auto& [label, text] : throughput_lines(report_))
+      write_labelled(label, text, block(label == "Batch" ? Importance::Finding : Importance::Time));
+    write_sweep_table(report_, block(Importance::Warning));
     block(Importance::Always).blank_line();
     main_findings();
     block(Importance::Always)
@@ -104,8 +105,8 @@ class FirstScreen {
       Page& page = block(i == 0 ? Importance::Always : Importance::Changes);
       write_change(change, i + 1, page);
       if (!change.code.empty())
-        page.line(fmt::format("     {} it with the Python that --code {} prints.",
-                              change.command.empty() ? "Run" : "Then run", i + 1));
+        page.line(fmt::format(
+            "     It needs Python code: repeat this report's command with --code {}", i + 1));
     }
   }
 
@@ -131,7 +132,7 @@ class FirstScreen {
       if (time > 0) shares.push_back(type + " " + format_share(time, ranked_split(report_)->total));
     }
     if (!shares.empty())
-      block(Importance::Finding).paragraph("Nodes     ", fmt::to_string(fmt::join(shares, ", ")));
+      write_labelled("Nodes", fmt::to_string(fmt::join(shares, ", ")), block(Importance::Finding));
   }
 
   bool matters(const FindingGroup& group) const {
@@ -157,7 +158,8 @@ class FirstScreen {
       facts.push_back(is_estimate_whole(report_)
                           ? format_share(group.cost, ranked_split(report_)->total)
                           : format_time(group.cost));
-    if (matters(group) && is_mended_by_change(*group.worst)) facts.emplace_back("`rewrite` mends it");
+    if (matters(group) && is_mended_by_change(*group.worst))
+      facts.emplace_back("`rewrite` mends it");
     // A report of a later release may have codes that this one does not know.
     const findings::Explanation* explanation = findings::find_explanation(group.worst->code);
     std::string text = group.worst->code;

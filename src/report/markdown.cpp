@@ -44,9 +44,12 @@ void write_counts(MarkdownPage& page, const Report& report) {
 void write_changes(MarkdownPage& page, const Report& report) {
   if (!report.changes) return;
   page.paragraph(changes_heading(report));
+  size_t number = 0;
   for (const RankedChange& change : *report.changes | std::views::take(3)) {
-    page.paragraph(change_in_words(change) +
-                   (change.code.empty() ? "" : " The full report has the code."));
+    const std::string text = fmt::format("Change {}: {}", ++number, change_in_words(change));
+    page.paragraph(change.code.empty()
+                       ? text
+                       : fmt::format("{} `--code {}` prints its Python.", text, number));
     if (!change.command.empty()) page.code({change.command});
   }
 }

@@ -81,7 +81,7 @@ class TerminalReport {
     changes();
     page_.blank_line();
     write_timing(report_, page_);
-    write_throughput(report_, page_);
+    for (const auto& [label, text] : throughput_lines(report_)) write_labelled(label, text, page_);
     write_sweep_table(report_, page_);
     for (const auto section :
          {&TerminalReport::cpu_nodes, &TerminalReport::copies, &TerminalReport::log_warnings,

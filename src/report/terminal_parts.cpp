@@ -35,9 +35,8 @@ void write_change(const RankedChange& change, size_t number, Page& page) {
   if (!change.command.empty()) page.line("     " + change.command, Page::Style::Code);
 }
 
-void write_throughput(const Report& report, Page& page) {
-  for (const auto& [label, text] : throughput_lines(report))
-    page.paragraph(fmt::format("{:<10}", label), text);
+void write_labelled(const std::string& label, const std::string& text, Page& page) {
+  page.paragraph(fmt::format("{:<10}", label), text);
 }
 
 void write_sweep_table(const Report& report, Page& page) {
@@ -52,6 +51,10 @@ void write_sweep_table(const Report& report, Page& page) {
     rows.push_back({std::to_string(point.length), format_time(time),
                     fmt::format("{:.1f}", static_cast<double>(point.length) * 1e6 / time)});
     if (has_both) rows.back().push_back(format_time(point.latency.measured.value_or(0)));
+  }
+  // A run does not go through a cache's tokens as it does through a batch.
+  for (Page::Row& row : rows) {
+    if (dim.find("past") != std::string::npos) row.erase(row.begin() + 2);
   }
   page.blank_line();
   page.table(rows, "<>>>");

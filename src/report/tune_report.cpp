@@ -33,7 +33,7 @@ std::string to_terminal(const TuneReport& report, bool colour) {
   page.blank_line();
   page.paragraph(
       "",
-      report.best ? "Best: " + change_in_words(*report.best) : "No change was found that gains.",
+      report.best ? "Best: " + change_in_words(*report.best) : "No change that was tried gains.",
       Page::Style::Strong);
   for (const Attempt& attempt : report.attempts) write_attempt(attempt, page);
   page.blank_line();

@@ -167,6 +167,11 @@ class OutputComparer {
     // A sequence is flattened, so its tensors go by position.
     const bool has_names =
         expected_.size() == a().outputs.size() && actual.size() == b().outputs.size();
+    if (!has_names && a().outputs != b().outputs) {
+      difference.problem =
+          "has other outputs or another order of them, which cannot be paired beside a sequence";
+      return difference;
+    }
     for (size_t i = 0; i < expected_.size(); ++i) {
       const std::string name = has_names ? a().outputs[i] : fmt::format("#{}", i);
       const size_t absent = actual.size();

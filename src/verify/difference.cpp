@@ -12,8 +12,9 @@ namespace {
 
 using report::TensorDifference;
 
-// An element that both have at this or below is a mask, and must not set the scale for the others.
-constexpr double kMaskValue = -1e4;
+// An element that both have at this or below is a score with a mask of -10,000 or less. It must not
+// set the scale for the others, and is held to its own.
+constexpr double kMaskValue = -9e3;
 
 bool is_half(DType dtype) { return is_floating(dtype) && bits(dtype) < 32; }
 
@@ -43,6 +44,8 @@ int64_t measure_elements(const TensorView& a, const TensorView& b, TensorDiffere
   int64_t unlike = 0;
   int64_t finite = 0;
   double error = 0;
+  double masked_error = 0;
+  double masked_share = 0;
   double largest = 0;
   double dot = 0;
   report::Pair<double> squares;
@@ -51,8 +54,13 @@ int64_t measure_elements(const TensorView& a, const TensorView& b, TensorDiffere
     const double y = element(b, i);
     if (std::isfinite(x) && std::isfinite(y)) {
       ++finite;
+      if (x <= kMaskValue && y <= kMaskValue) {
+        masked_error = std::max(masked_error, std::abs(x - y));
+        masked_share = std::max(masked_share, std::abs(x - y) / -x);
+        continue;
+      }
       error = std::max(error, std::abs(x - y));
-      if (x != y || x > kMaskValue) largest = std::max(largest, std::abs(x));
+      largest = std::max(largest, std::abs(x));
       dot += x * y;
       squares = {squares.a + x * x, squares.b + y * y};
       continue;
@@ -66,11 +74,12 @@ int64_t measure_elements(const TensorView& a, const TensorView& b, TensorDiffere
   if (finite == 0 && a.count() > 0) return unlike;
 
   // Integers past 2^53 can differ unseen in a double.
-  if (error == 0 && squares.a > 0x1p106 && !is_floating(a.dtype) && !is_floating(b.dtype))
+  if (error == 0 && masked_error == 0 && !is_floating(a.dtype) && !is_floating(b.dtype))
     error = integers(a) == integers(b) ? 0 : 1;
-  difference.absolute = error;
+  difference.absolute = std::max(error, masked_error);
   // An output that should be zero has only rounding to measure against.
-  difference.relative = error / std::max(largest, 1e-3);
+  const double scale = std::max(largest, 1e-3);
+  difference.relative = std::max(error / scale, std::min(masked_share, masked_error / scale));
   const double norms = std::sqrt(squares.a) * std::sqrt(squares.b);
   if (std::isnormal(norms)) difference.cosine = std::clamp(dot / norms, -1.0, 1.0);
   return unlike;

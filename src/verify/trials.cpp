@@ -143,7 +143,11 @@ class TrialFinder {
       filled.request.fills[input] = fill;
       if (attempt(filled) != Attempt::Ran) continue;
       const auto feed = std::ranges::find(last_.feeds, input, &inputs::Feed::name);
-      found_.runs.back().has_odd_mask = lowercase(input).find("mask") != std::string::npos;
+      // Rows of integers that are compared with 0 are a mask, whatever their name.
+      const bool acts_as_mask =
+          fill.number == 0 && !is_floating(feed->tensor.dtype) && feed->tensor.shape.size() > 1;
+      found_.runs.back().has_odd_mask =
+          acts_as_mask || lowercase(input).find("mask") != std::string::npos;
       found_.runs.back().chosen_values = fmt::format("'{}' {}", input, feed->source);
     }
   }
@@ -167,9 +171,12 @@ class TrialFinder {
     longer.request.dims.clear();
     Recipe broadcast = longer;
     Recipe all_longer = longer;
+    Recipe last_longer = longer;
+    std::map<std::string, graph::InputAxis> last_of_label;
     std::set<std::string> labels;
     for (const graph::InputAxis& open : graph::open_axes(graph_)) {
       if (labels.insert(graph::label_of(graph_, open)).second) continue;
+      last_of_label[graph::label_of(graph_, open)] = open;
       int64_t& size = all_longer.request.shapes[open.input].at(open.axis);
       size += std::min<int64_t>(size, 32);
       if (open.axis == 0) {
@@ -178,7 +185,10 @@ class TrialFinder {
         longer.request.shapes[open.input][open.axis] = size;
       }
     }
-    for (const Recipe* recipe : {&longer, &broadcast, &all_longer}) attempt(*recipe);
+    for (const auto& [label, last] : last_of_label)
+      last_longer.request.shapes[last.input][last.axis] =
+          all_longer.request.shapes[last.input][last.axis];
+    for (const Recipe* recipe : {&longer, &broadcast, &all_longer, &last_longer}) attempt(*recipe);
   }
 
   void try_empty_dimensions(const Base& base) {

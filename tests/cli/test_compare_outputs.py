@@ -172,3 +172,10 @@ def test_a_mask_value_does_not_hide_the_other_elements(ortdiag):
     graph = """g (float[4] x) => (float[5] y) <float[1] mask = {{-1e9}}> {{
       a = {}(x)  y = Concat<axis = 0>(a, mask) }}"""
     assert compare(ortdiag, graph.format("Abs"), graph.format("Neg"))[0] == 1
+
+
+def test_masked_scores_do_not_hide_a_difference_in_the_others(ortdiag):
+    graph = "g (float[4] x) => (y) <float[4] mask = {{0, 0, 0, -10000}}> {{ s = {}(x)  y = Add(s, mask) }}"
+    models = [ortdiag.write_model(graph.format(op), f"{op}.onnxtxt") for op in ("Abs", "Neg")]
+    result = ortdiag.run("compare", *models, "--runs=1", "--fail-on=regression")
+    assert "gives other outputs" in result.stderr

@@ -117,3 +117,11 @@ def test_the_estimate_is_for_the_card_that_is_present(ortdiag, monkeypatch, answ
     assert report["estimate"]["gpu"] == card
     assert any("Voodoo 2" in note for note in report["notes"]) == ("Voodoo" in answer)
     assert "T4" in diagnose(ortdiag, model, "--gpu=t4")["estimate"]["gpu"]
+
+
+def test_a_sweep_and_a_rewrite_take_a_decoder_at_the_same_step(ortdiag):
+    model = small_models.decoder(ortdiag.folder)
+    time = diagnose(ortdiag, model)["estimate"]["split"]["total_us"]
+    assert diagnose(ortdiag, model, "--dim=batch=1,2")["sweep"]["points"][0]["estimated_us"] == time
+    summary = json.loads(output(ortdiag, "rewrite", model, "--dry-run", "--json=-"))
+    assert summary["before"]["estimated_us"] == pytest.approx(time, abs=0.01)

@@ -4,6 +4,7 @@ import subprocess
 
 import numpy as np
 import onnx
+import onnxruntime as ort
 import pytest
 import random_rewrites
 from random_models import random_model
@@ -140,3 +141,30 @@ def test_axes_keep_the_names_by_which_onnxruntime_fuses(ortdiag):
       l = Neg(x)  r = Abs(other)  a = Add(l, r)  y = LayerNormalization(a, w, w) }"""
     result = summary(ortdiag, ortdiag.write_model(graph), "-o", "out.onnx")
     assert result["after"]["nodes"] == result["before"]["nodes"] == 3
+
+
+def test_lowered_attention_keeps_hidden_rows_and_nans(ortdiag):
+    graph = """<ir_version: 10, opset_import: ["": 23]>
+      g (float[1, 2, 4, 8] q, float[1, 2, 4, 8] k, float[1, 1, 4, 4] mask) => (y) { y = Attention<is_causal = 1>(q, k, k, mask) }"""
+    onnx.save(onnx.parser.parse_model(graph), ortdiag.folder / "m.onnx")
+    summary(ortdiag, "m.onnx", "--ort=1.22")
+    q, k = np.random.default_rng(0).standard_normal((2, 1, 2, 4, 8), np.float32)
+    q[0, 0, 3, 0] = np.nan
+    mask = np.zeros((1, 1, 4, 4), np.float32)
+    mask[..., :2] = np.finfo(np.float32).min
+    feeds = {"q": q, "k": k, "mask": mask}
+    before, after = (
+        ort.InferenceSession(ortdiag.folder / name).run(None, feeds)[0]
+        for name in ("m.onnx", "m.opt.onnx")
+    )
+    assert np.isnan(before).any()
+    np.testing.assert_allclose(after, before, atol=1e-5)
+
+
+def test_a_decoder_that_runs_with_no_new_token_is_still_fused(ortdiag):
+    graph = """g (float[1, 2, sequence, 8] x, float[1, 2, past, 8] past_key, float[1, 2, past, 8] past_value) => (y, present_key, present_value) {
+      present_key = Concat<axis = 2>(past_key, x)  present_value = Concat<axis = 2>(past_value, x)
+      turned = Transpose<perm = [0, 1, 3, 2]>(present_key)  s = MatMul(x, turned)  w = Softmax(s)  y = MatMul(w, present_value) }"""
+    result = summary(ortdiag, ortdiag.write_model(graph), "--fuse", "--dry-run")
+    assert "attention" in [change["pass"] for change in result["changes"]]
+    assert "sequence is not 0, which the fused operators reject." in result["assumptions"]

@@ -53,6 +53,9 @@ def test_it_replaces_its_own_script_and_no_other_file(ortdiag):
     model = small_models.chain(ortdiag.folder)
     for _ in range(2):
         output(ortdiag, "tune", model, "--device=cpu")
+    with (ortdiag.folder / "m_tuned.py").open("a") as script:
+        script.write("print(session)\n")
+    assert "was edited" in refusal(ortdiag, "tune", model)
     (ortdiag.folder / "app.py").write_text("mine")
     assert "did not write it" in refusal(ortdiag, "tune", model, "-o", "app.onnx")
     assert "replace an input" in refusal(ortdiag, "tune", model, "-o", model)

@@ -31,7 +31,7 @@ report::Report profile(const graph::Model& model, const jobs::ProfileOptions& op
   const std::shared_ptr<backend::CudaBackend> borrowed(std::shared_ptr<void>(), gpu);
   const auto engine = gpu ? engines::builtin_engine(borrowed) : engines::host_engine("a test");
   const auto session = engine->open(model, options, [](const std::string& /*stage*/) {});
-  return jobs::report_on(*session, options);
+  return jobs::report_on(*session, model, options);
 }
 
 report::Report diagnose(const graph::Model& model, const jobs::ProfileOptions& options) {

@@ -41,8 +41,9 @@ class StopwatchSession : public engines::Session {
 };
 
 TEST_CASE("an engine that no writer knows gets a verdict, every format, and a report that opens") {
-  StopwatchSession session(model_of("g (float[8, 8] x) => (y) { a = Neg(x) y = Tanh(a) }"));
-  const report::Report report = jobs::report_on(session, {});
+  const graph::Model model = model_of("g (float[8, 8] x) => (y) { a = Neg(x) y = Tanh(a) }");
+  StopwatchSession session(model);
+  const report::Report report = jobs::report_on(session, model, {});
   CHECK(contains(report.verdict, "The measured time goes to Tanh (50%) and Neg (50%)."));
   for (const std::string& text :
        {report::to_markdown(report), report::to_html(report), report::to_chrome_trace(report)})

@@ -21,4 +21,7 @@ struct DecoderSteps {
 std::optional<DecoderSteps> find_decoder_steps(const graph::Graph& graph,
                                                const InputRequest& request);
 
+// The request at the usual step if the model is such a decoder, and otherwise as it is.
+InputRequest at_usual_step(const graph::Graph& graph, const InputRequest& request);
+
 }  // namespace ortdiag::inputs

@@ -40,7 +40,8 @@ Notes add_known_sizes(const graph::Model& model, ProfileOptions& options);
 
 // The road from any engine to a report.
 report::Report report_on(const engines::Observation& seen, const std::string& model_path = "");
-report::Report report_on(engines::Session& session, const ProfileOptions& options);
+report::Report report_on(engines::Session& session, const graph::Model& model,
+                         const ProfileOptions& options);
 
 std::string version();
 

@@ -19,8 +19,9 @@ struct Tuned {
   report::TuneReport report;
 };
 
-// The first line of every script, by which a later `tune` knows that it may replace one.
-constexpr std::string_view kScriptHeading = "# Written by ortdiag tune.";
+// Whether `tune` wrote it and nobody has edited it since. Its first line has a checksum of the
+// rest.
+bool is_unedited_script(std::string_view script);
 
 Tuned tune(const graph::Model& model, const TuneOptions& options, const Progress& progress);
 

@@ -38,6 +38,12 @@ TEST_CASE("fp16: a mask stays finite") {
   CHECK(PassRun(passes::kFp16, graph, {.may_assume = false}).has("-3e+38"));
 }
 
+TEST_CASE("fp16: so does a mask that is an input") {
+  const char* graph = R"(g (float[2, 2] x, float[2, 2] bias) => (y) <float[2, 2] w = {1, 2, 3, 4}> {
+    p = MatMul(x, w)  m = Add(p, bias)  y = Softmax(m) })";
+  CHECK(PassRun(passes::kFp16, graph).has("Max(bias, -3e+04)"));
+}
+
 TEST_CASE("fp16: a node with no float16 kernel stays") {
   CHECK(PassRun(passes::kFp16, after_product("y = Atan(p)")).declines("no float16 kernel"));
 }

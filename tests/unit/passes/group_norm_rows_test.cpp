@@ -21,6 +21,12 @@ TEST_CASE("groupnorm-rows: rows lie along the last axes") {
   CHECK(signal.has("LayerNormalization<axis = 2"));
 }
 
+TEST_CASE("groupnorm-rows: an epsilon of 0 would leave a flat row with no variance") {
+  std::string graph = exported("1, 4, 8, 8", "4, 1, 1");
+  graph.insert(graph.find("(r, one"), "<epsilon = 0.0>");
+  CHECK(PassRun(passes::kGroupNormRows, graph).declines("epsilon is too small"));
+}
+
 TEST_CASE("groupnorm-rows: a small layer is not worth the launches") {
   CHECK(PassRun(passes::kGroupNormRows, exported("1, 4, 8, 8", "4, 1, 1"), {.weighs_cost = true})
             .declines("would not be faster"));
