@@ -54,7 +54,7 @@ function drawChanges() {
 }
 
 function drawThroughput() {
-  return context.advice.throughput.map(([label, text]) => html("p", {}, html("strong", {}, `${label}: `), text));
+  return context.advice.throughput.map(([label, text]) => html("p.throughput", {}, html("strong", {}, `${label}: `), text));
 }
 
 function drawFinding(finding) {
@@ -84,7 +84,7 @@ function drawFindings() {
   const list = html("ol.findings");
   const more = showInBatches(list, report.findings, drawFinding, 12, "findings");
   const title = report.findings.length ? "Findings: choose one for its remedy and to highlight its nodes" : "No findings";
-  return html("div", {}, drawChanges(), drawThroughput(), html("h2", {}, title), list, more);
+  return html("div", {}, drawChanges(), html("h2", {}, title), list, more, drawThroughput());
 }
 
 function drawFacts(facts) {

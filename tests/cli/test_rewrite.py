@@ -145,7 +145,8 @@ def test_axes_keep_the_names_by_which_onnxruntime_fuses(ortdiag):
 
 def test_lowered_attention_keeps_hidden_rows_and_nans(ortdiag):
     graph = """<ir_version: 10, opset_import: ["": 23]>
-      g (float[1, 2, 4, 8] q, float[1, 2, 4, 8] k, float[1, 1, 4, 4] mask) => (y) { y = Attention<is_causal = 1>(q, k, k, mask) }"""
+      g (float[1, 2, 4, 8] q, float[1, 2, 4, 8] k, float[1, 1, 4, 4] mask) => (y) {
+      y = Attention<is_causal = 1>(q, k, k, mask) }"""
     onnx.save(onnx.parser.parse_model(graph), ortdiag.folder / "m.onnx")
     summary(ortdiag, "m.onnx", "--ort=1.22")
     q, k = np.random.default_rng(0).standard_normal((2, 1, 2, 4, 8), np.float32)
@@ -162,9 +163,11 @@ def test_lowered_attention_keeps_hidden_rows_and_nans(ortdiag):
 
 
 def test_a_decoder_that_runs_with_no_new_token_is_still_fused(ortdiag):
-    graph = """g (float[1, 2, sequence, 8] x, float[1, 2, past, 8] past_key, float[1, 2, past, 8] past_value) => (y, present_key, present_value) {
-      present_key = Concat<axis = 2>(past_key, x)  present_value = Concat<axis = 2>(past_value, x)
-      turned = Transpose<perm = [0, 1, 3, 2]>(present_key)  s = MatMul(x, turned)  w = Softmax(s)  y = MatMul(w, present_value) }"""
+    graph = """g (float[1, 2, sequence, 8] x, float[1, 2, past, 8] past_key, float[1, 2, past, 8] past_value)
+        => (y, present_key, present_value) {
+      t = Tanh(x)  present_key = Concat<axis = 2>(past_key, t)  present_value = Concat<axis = 2>(past_value, t)
+      turned = Transpose<perm = [0, 1, 3, 2]>(present_key)  s = MatMul(x, turned)
+      w = Softmax(s)  y = MatMul(w, present_value) }"""
     result = summary(ortdiag, ortdiag.write_model(graph), "--fuse", "--dry-run")
     assert "attention" in [change["pass"] for change in result["changes"]]
     assert "sequence is not 0, which the fused operators reject." in result["assumptions"]

@@ -21,7 +21,8 @@ CORNERS = {
     "a function's attribute keeps its default": (
         """g (float[n, 4] x) => (float[n, 4] y) { y = local.Norm(x) }
           <domain: "local", opset_import: ["": 17]> Norm <eps: float = 1e-12> (x) => (y) {
-          gamma = Constant<value = float[4] {1, 1, 1, 1}>()  y = LayerNormalization<epsilon: float = @eps>(x, gamma) }""",
+          gamma = Constant<value = float[4] {1, 1, 1, 1}>()
+          y = LayerNormalization<epsilon: float = @eps>(x, gamma) }""",
         {"x": normal(2, 4) / 1000},
     ),
     "nothing is detected beside a -1": (

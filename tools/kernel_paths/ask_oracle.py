@@ -14,7 +14,13 @@ from typing import Any
 
 
 def answer(oracle: Any, model: Path) -> dict[str, Any]:
-    defaults = {"shape": [], "then": [], "value": [], "option": [], "config": []}
+    defaults: dict[str, list[str]] = {
+        "shape": [],
+        "then": [],
+        "value": [],
+        "option": [],
+        "config": [],
+    }
     request = argparse.Namespace(model=model, io="host", readback=1, **defaults)
     result: dict[str, Any] = {"model": model.name}
     with tempfile.TemporaryDirectory() as folder:
