@@ -228,7 +228,7 @@ class AttentionBuilder {
     const Exprs& result = *c_.shape(layer_.last->output());
     if (result.size() == 3 && heads_ == 1) return flat;
     const std::string split = patch_.reshape(flat, {0, 0, heads_, *values().shape[3].constant()});
-    const std::string turned = patch_.transpose(split, {0, 2, 1, 3});
+    std::string turned = patch_.transpose(split, {0, 2, 1, 3});
     if (result.size() == 4) return turned;
     // Reshape copies a size only from the same axis, so the merged axis is made at the end.
     const std::string rows = patch_.reshape(patch_.transpose(turned, {2, 0, 1, 3}),

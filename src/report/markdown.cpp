@@ -36,7 +36,8 @@ void write_counts(MarkdownPage& page, const Report& report) {
                                 format_time(latency.median), counted(latency.runs, "run"),
                                 format_time(latency.p10), format_time(latency.p90)));
   }
-  for (const auto& [label, text] : throughput_lines(report)) facts.push_back(label + ": " + text);
+  for (const auto& [label, text] : throughput_lines(report))
+    facts.push_back(fmt::format("{}: {}", label, text));
   for (const Note& note : report.notes) facts.push_back(note.to_text());
   page.list(facts);
 }

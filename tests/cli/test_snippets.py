@@ -57,9 +57,8 @@ CASES = {
     "cancelled transposes": (
         "layout-transposes",
         f"""g (float[8, 64, 64, 8] x, float[8, 8, 1, 1] w) => (y) {{ a = Transpose{TURN}(x)  b = Conv(a, w)
-          c = Transpose{BACK}(b)  d = Softmax(c)  e = MatMul(d, m)  f = Transpose{TURN}(e)  y = Conv(f, w) }}""".replace(
-            ") =>", ", float[8, 8] m) =>"
-        ),
+          c = Transpose{BACK}(b)  d = Softmax(c)  e = MatMul(d, m)
+          f = Transpose{TURN}(e)  y = Conv(f, w) }}""".replace(") =>", ", float[8, 8] m) =>"),
         [],
         RUNS,
     ),

@@ -153,7 +153,8 @@ def test_a_change_that_slows_the_model_needs_larger_sizes_or_a_cuda_graph(ortdia
 
 
 def test_a_result_that_the_release_would_refuse_is_not_written(ortdiag):
-    graph = "g (float[1, 1, 2, 4] x, float[1, 2, 2] c) => (float[1, 1, 2, 4] y) { y = RotaryEmbedding<interleaved = 1>(x, c, c) }"
+    graph = """g (float[1, 1, 2, 4] x, float[1, 2, 2] c) => (float[1, 1, 2, 4] y) {
+      y = RotaryEmbedding<interleaved = 1>(x, c, c) }"""
     message = refusal(ortdiag, "rewrite", write_at_opset(ortdiag, 23, graph), "--ort=1.22")
     assert "1.22 would not load" in message
     assert "cannot express RotaryEmbedding" in message

@@ -25,7 +25,7 @@ struct Script {
   double noise = 10;
   double drift = 0;  // What every run adds to all later ones, in any session.
   double output_drift = 0;
-  std::mt19937 random{1};
+  std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed)
   double runs = 0;
 };
 

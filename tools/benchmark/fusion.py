@@ -11,6 +11,7 @@ from harness import print_table
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from hub.placing import place
 
+PEER_SECONDS = 60
 # Each reads the file `source` and writes `target`. The first must be told the model's type.
 PEERS = {
     "onnxruntime.transformers": """from onnxruntime.transformers.optimizer import optimize_model
@@ -24,10 +25,16 @@ onnx_ir.save(optimize_for_ort(onnx_ir.load(source))[0], target)""",
 
 def after_peer(python: Path, peer: str, source: Path, kind: str, target: Path) -> str:
     script = f"import sys; source, kind, target = sys.argv[1:]\n{PEERS[peer]}"
-    failed = subprocess.run(
-        [python, "-c", script, source, kind, target], capture_output=True
-    ).returncode
-    placed = None if failed else place(target)
+    try:
+        subprocess.run(
+            [python, "-c", script, source, kind, target],
+            capture_output=True,
+            check=True,
+            timeout=PEER_SECONDS,
+        )
+    except subprocess.SubprocessError as failure:
+        return "hangs" if isinstance(failure, subprocess.TimeoutExpired) else "fails"
+    placed = place(target)
     return str(placed.kernel_nodes) if placed else "fails"
 
 
@@ -63,6 +70,7 @@ def main() -> None:
     for kind, file in (model.split("=", 1) for model in args.models):
         with tempfile.TemporaryDirectory() as scratch:
             rows.append(row(args.program, args.python, Path(file), kind, Path(scratch)))
+        print(rows[-1], file=sys.stderr, flush=True)
     print_table(
         "Kernel nodes. A peer's are alone, and after the default rewrite",
         ["model", "original", "rewrite", "--fuse", *PEERS],

@@ -16,10 +16,20 @@ from hub.placing import place  # noqa: E402
 
 # By the stem of a model's file.
 MOST_KERNEL_NODES = {
-    "bert": 34, "bert_fp16_dynamo": 34, "whisper_encoder": 21, "diffusion_unet": 61, "gpt2_kv_cache": 40, "llama_opset23": 40,
-    "minilm.xenova": 46, "minilm.dynamo": 60, "minilm.torchscript": 60, "vit_4_layers.dynamo": 36, "vit_4_layers.torchscript": 36,
-    "whisper_encoder.dynamo": 35, "whisper_encoder.torchscript": 35,
-}  # fmt: skip
+    "bert": 34,
+    "bert_fp16_dynamo": 34,
+    "whisper_encoder": 21,
+    "diffusion_unet": 61,
+    "gpt2_kv_cache": 40,
+    "llama_opset23": 40,
+    "minilm.xenova": 46,
+    "minilm.dynamo": 60,
+    "minilm.torchscript": 60,
+    "vit_4_layers.dynamo": 36,
+    "vit_4_layers.torchscript": 36,
+    "whisper_encoder.dynamo": 35,
+    "whisper_encoder.torchscript": 35,
+}
 MOST_TRANSPOSES = {"diffusion_unet": 10}
 LEAST_COSINE = 0.999
 
