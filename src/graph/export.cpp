@@ -1,5 +1,7 @@
 #include "ortdiag/graph/export.hpp"
 
+#include <onnx/defs/schema.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -60,6 +62,22 @@ bool is_inferred_otherwise(const Node& node, const Shapes& shapes) {
   };
   const auto& scales = shapes.of(node.input(node.op.opset < 11 ? 1 : 2)).elements;
   return scales && std::ranges::any_of(*scales, is_inexact);
+}
+
+// ONNX Runtime may expand an operator into its definition. The tensors in there take their sizes'
+// names from the operator's inputs, and an input's name for a size may stand for another size
+// elsewhere.
+bool may_spread_shared_name(const Graph& graph) {
+  const auto has_definition = [&](const Use& use) {
+    const Operation& op = graph.node(use.node).op;
+    const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(op.type, op.opset, op.domain);
+    return schema && (schema->HasFunction() || schema->HasContextDependentFunction());
+  };
+  std::set<std::string> labels;
+  return std::ranges::any_of(open_axes(graph), [&](const InputAxis& open) {
+    const bool is_shared = !labels.insert(label_of(graph, open)).second;
+    return is_shared && std::ranges::any_of(graph.uses(open.input), has_definition);
+  });
 }
 
 // Keys must be unique, so a text for one that is there goes after the old text.
@@ -136,7 +154,7 @@ class Exporter {
     std::string& name = entry->second;
     if (!is_new || length.needs_a_run()) return name;
     name = length.text();
-    if (const int earlier = namesakes_[name]++; earlier > 0)
+    if (const int earlier = namesakes_[name]++; earlier > 0 || numbers_every_name_)
       name += " #" + std::to_string(earlier + 1);
     return name;
   }
@@ -365,6 +383,7 @@ class Exporter {
   const onnx::ModelProto& source_;
   const Graph& graph_;
   Shapes shapes_;
+  bool numbers_every_name_ = may_spread_shared_name(graph_);
   std::unordered_map<uint64_t, std::string> dimension_names_;
   std::unordered_map<std::string, int> namesakes_;
   std::map<Nesting, onnx::GraphProto*> graphs_;

@@ -30,6 +30,7 @@ class ShapeFolder {
   }
 
   Rewrite fold(const Node& node) {
+    if (spells_image_group_norm(node)) return NoMatch{};
     Rewrite folded = node.outputs.size() == 1 && is_pure(node) ? fold_value(node) : NoMatch{};
     // Asking for the shape of a tensor on the host would upload it.
     if (!c_.on_cpu(node)) {
@@ -55,6 +56,15 @@ class ShapeFolder {
       if (!inner->parent) break;
     }
     return false;
+  }
+
+  // onnxruntime.transformers knows an image's GroupNorm by the Reshape back to the Shape of its
+  // input. Neither node launches anything, so they stay for those who run that optimizer next.
+  bool spells_image_group_norm(const Node& node) const {
+    const Node* back = node.op.is("Shape") ? c_.only_reader(node.output()) : &node;
+    if (!back || !back->op.is("Reshape") || !c_.made_by(back->input(1), "Shape")) return false;
+    return c_.made_by(back->input(0), "InstanceNormalization") &&
+           c_.shape(back->output()).value_or(Exprs()).size() == 4;
   }
 
   bool is_computed_for_its_shape(const std::string& tensor) const {

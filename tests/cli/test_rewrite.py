@@ -171,3 +171,17 @@ def test_a_decoder_that_runs_with_no_new_token_is_still_fused(ortdiag):
     result = summary(ortdiag, ortdiag.write_model(graph), "--fuse", "--dry-run")
     assert "attention" in [change["pass"] for change in result["changes"]]
     assert "sequence is not 0, which the fused operators reject." in result["assumptions"]
+
+
+def test_an_expanded_operator_does_not_mix_up_two_axes_of_one_name(ortdiag):
+    graph = """g (float[3, 4, L] x, float[3, 4, L] other) => (y) <int64[2] axes = {0, 2}> {
+      h = HardSwish(other)  m = ReduceMax(h, axes)  a = Add(x, m)  b = Tanh(a)  c = Erf(b)  y = Add(c, m) }"""
+    summary(ortdiag, ortdiag.write_model(graph), "-o", "out.onnx")
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    feeds = {"x": np.ones((3, 4, 6), np.float32), "other": np.ones((3, 4, 2), np.float32)}
+    assert ort.InferenceSession(ortdiag.folder / "out.onnx", options).run(None, feeds)[0].shape == (
+        3,
+        4,
+        6,
+    )

@@ -20,6 +20,13 @@ TEST_CASE("shapes: no tensor is computed only for its shape") {
   CHECK(PassRun(passes::kShapes, graph).has("Shape(z)"));
 }
 
+TEST_CASE("shapes: an image's GroupNorm keeps the form that other optimizers know") {
+  const char* graph = R"(
+    g (float[N, 4, H, W] x) => (y) <int64[3] grouped = {0, 2, -1}, float[2] one = {1, 1}> {
+    t = Neg(x)  r = Reshape(t, grouped)  n = InstanceNormalization(r, one, one)  s = Shape(t)  y = Reshape(n, s) })";
+  CHECK(PassRun(passes::kShapes, graph).changes_nothing());
+}
+
 TEST_CASE("shapes: no -1 stands beside a size that may be 0") {
   const char* graph = R"(
     g (float[N, T] x) => (y) <int64[1] two = {2}> {
