@@ -31,8 +31,8 @@ std::set<fs::path> models_in(const fs::path& folder) {
       models.insert(entry->path());
   }
   if (models.empty())
-    throw InputError(fmt::format("{} is a folder with no .onnx file; give a model, or its folder",
-                                 folder.string()));
+    throw InputError(fmt::format(
+        "{} is a directory with no .onnx file; give a model, or its folder", folder.string()));
   return models;
 }
 
