@@ -111,12 +111,24 @@ void normalize_all_by_rows(const Context& c, Proposals& proposals) {
   proposals.opset = kLayerNormOpset;
 }
 
+void note_flat_rows(const Outcome& outcome, Notes& notes) {
+  // The CPU kernel of 1.22 has that fault, and that of 1.30 does not. Those between were not tried.
+  constexpr int kFirstKnownGood = 30;
+  if (outcome.result.changes_by(kGroupNormRows) == 0 ||
+      outcome.options.release->number() >= kFirstKnownGood)
+    return;
+  notes.push_back(
+      Note::warning("this GroupNorm is for CUDA. On an older release's CPU provider, a row of "
+                    "equal values can give NaN; --skip groupnorm-rows avoids that."));
+}
+
 }  // namespace
 
 const Pass kGroupNormRows{.name = "groupnorm-rows",
                           .summary = "Computes a large GroupNorm row by row, where that is faster.",
                           .assumes = "the layer's input is not empty.",
                           .goal = Goal::SaveTime,
-                          .propose = normalize_all_by_rows};
+                          .propose = normalize_all_by_rows,
+                          .add_notes = note_flat_rows};
 
 }  // namespace ortdiag::passes

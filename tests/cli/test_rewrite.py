@@ -185,3 +185,14 @@ def test_an_expanded_operator_does_not_mix_up_two_axes_of_one_name(ortdiag):
         4,
         6,
     )
+
+
+@pytest.mark.parametrize(("release", "warns"), [("1.22", True), ("1.30", False)])
+def test_group_norm_by_rows_warns_of_an_older_cpu_kernel(ortdiag, release, warns):
+    graph = """g (float[1, 8, 1024, 512] x) => (y) <int64[3] grouped = {0, 2, -1}, float[2] one = {1, 1}> {
+      r = Reshape(x, grouped)  n = InstanceNormalization(r, one, one)  s = Shape(x)  y = Reshape(n, s) }"""
+    result = summary(
+        ortdiag, ortdiag.write_model(graph), f"--ort={release}", "--no-verify", "--dry-run"
+    )
+    assert "groupnorm-rows" in [change["pass"] for change in result["changes"]]
+    assert any("can give NaN" in note for note in result["notes"]) == warns
