@@ -19,10 +19,7 @@ struct Reading {
 };
 
 Reading count_copies(const report::Report& report) {
-  const auto is_memcpy = [](const report::Copy& copy) {
-    return copy.site.kind == timeline::CopyKind::Internal;
-  };
-  const int64_t count = std::ranges::count_if(report.copies, is_memcpy);
+  const int64_t count = report::count_memcpy_nodes(report);
   return {static_cast<double>(count), counted(count, "Memcpy node")};
 }
 

@@ -16,9 +16,7 @@ namespace {
 void write_counts(MarkdownPage& page, const Report& report) {
   const auto on_cpu = std::ranges::count_if(
       report.nodes, [](const Node& node) { return node.fallback.has_value(); });
-  const auto memcpys = std::ranges::count_if(report.copies, [](const Copy& copy) {
-    return copy.site.kind == timeline::CopyKind::Internal;
-  });
+  const int64_t memcpys = count_memcpy_nodes(report);
   std::vector<std::string> facts{fmt::format("{} of {} on the CPU, and {}.", on_cpu,
                                              counted(std::ssize(report.nodes), "node"),
                                              counted(memcpys, "Memcpy node"))};

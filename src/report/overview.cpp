@@ -15,9 +15,6 @@ bool has_error(const Report& report) {
 }
 
 Page::Row overview_row(const Report& report) {
-  const auto is_memcpy = [](const Copy& copy) {
-    return copy.site.kind == timeline::CopyKind::Internal;
-  };
   const bool has_change = report.changes && !report.changes->empty();
   const bool has_warning = !report.findings.empty() && report.findings[0].severity > Severity::Info;
   return {report.model,
@@ -25,7 +22,7 @@ Page::Row overview_row(const Report& report) {
           std::string(basis(report)),
           has_change ? format_time(report.changes->front().after) : "-",
           std::to_string(std::ranges::count_if(report.nodes, is_real_fallback)),
-          std::to_string(std::ranges::count_if(report.copies, is_memcpy)),
+          std::to_string(count_memcpy_nodes(report)),
           has_warning ? report.findings[0].code : ""};
 }
 

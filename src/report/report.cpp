@@ -26,6 +26,13 @@ bool is_real_fallback(const Node& node) {
   return reason != ShapeArithmetic && reason != InsertedCast && reason != CpuOptimization;
 }
 
+int64_t count_memcpy_nodes(const Report& report) {
+  const auto is_memcpy = [](const Copy& copy) {
+    return copy.site.kind == timeline::CopyKind::Internal;
+  };
+  return std::ranges::count_if(report.copies, is_memcpy);
+}
+
 std::string_view basis(const Report& report) {
   return report.estimate ? "estimated" : (report.timing ? "measured" : "");
 }

@@ -13,6 +13,7 @@ import numpy as np
 TOOLS = Path(__file__).resolve().parents[1]
 sys.path.append(str(TOOLS))
 from hub.placing import place  # noqa: E402
+from hub.tally import check_each  # noqa: E402
 
 # By the stem of a model's file.
 MOST_KERNEL_NODES = {
@@ -106,19 +107,15 @@ def main() -> int:
     parser.add_argument("--only", choices=["fusion", "float16"])
     args = parser.parse_args()
     checks = {"fusion": check_fusion, "float16": check_float16}
-    failed = 0
-    for model in args.models:
-        print(model.name, flush=True)
+    chosen = [checks[args.only]] if args.only else list(checks.values())
+
+    def find_faults(model: Path) -> list[str]:
         with tempfile.TemporaryDirectory() as scratch:
-            chosen = [checks[args.only]] if args.only else checks.values()
-            faults = [
+            return [
                 fault for check in chosen for fault in check(args.program, model, Path(scratch))
             ]
-        for fault in faults:
-            print(f"  FAILED: {fault}", flush=True)
-        failed += bool(faults)
-    print(f"{len(args.models) - failed} of {len(args.models)} models pass")
-    return int(failed > 0)
+
+    return check_each(args.models, find_faults)
 
 
 if __name__ == "__main__":

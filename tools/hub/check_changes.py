@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import Any
 
 TOOLS = Path(__file__).resolve().parents[1]
+sys.path.append(str(TOOLS))
+from hub.tally import check_each  # noqa: E402
+
 LARGEST_ERROR = 0.1
 Report = dict[str, Any]
 
@@ -87,15 +90,7 @@ def main() -> int:
     parser.add_argument("models", type=Path, nargs="+", help="each gets an .opt.onnx beside it")
     args = parser.parse_args()
     subprocess.run([TOOLS / "mock-gpu", "true"], check=True)
-    failed = 0
-    for model in args.models:
-        print(model, flush=True)
-        faults = check_model(args.program, args.oracle, model)
-        for fault in faults:
-            print(f"  FAILED: {fault}", flush=True)
-        failed += bool(faults)
-    print(f"{len(args.models) - failed} of {len(args.models)} models pass")
-    return int(failed > 0)
+    return check_each(args.models, lambda model: check_model(args.program, args.oracle, model))
 
 
 if __name__ == "__main__":

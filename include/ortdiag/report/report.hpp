@@ -152,7 +152,7 @@ struct Report {
   std::optional<observation::Memory> memory;
   std::optional<SelfCheck> self_check;
   std::optional<Sweep> sweep;
-  std::optional<std::vector<RankedChange>> changes;  // Best first. Empty if none were tried.
+  std::optional<std::vector<RankedChange>> changes;  // Best first. Unset if none were tried.
   std::optional<Batching> batching;
   std::optional<Generation> generation;
   std::vector<Span> spans;
@@ -166,6 +166,7 @@ std::string_view name(Severity severity);
 
 // On the CPU, and neither shape arithmetic nor a node that ONNX Runtime added around a fallback.
 bool is_real_fallback(const Node& node);
+int64_t count_memcpy_nodes(const Report& report);
 
 // What the times that rank nodes and findings are: "estimated", "measured" or, with neither, "".
 std::string_view basis(const Report& report);
