@@ -47,8 +47,12 @@ if(ORTDIAG_HAS_CUDA)
   ortdiag_library(trace PUBLIC ortdiag_backend)
   target_include_directories(ortdiag_trace SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS}
                              $<TARGET_PROPERTY:CUDA::cupti,INTERFACE_INCLUDE_DIRECTORIES>)
-  add_library(ortdiag_trace_module MODULE trace/shim/entry.cpp)
-  target_link_libraries(ortdiag_trace_module PRIVATE ortdiag_trace)
+  add_library(ortdiag_trace_module MODULE trace/shim/entry.cpp backend/trace.cpp $<TARGET_OBJECTS:ortdiag_trace>)
+  target_include_directories(ortdiag_trace_module SYSTEM PRIVATE $<TARGET_PROPERTY:ortdiag_trace,INCLUDE_DIRECTORIES>)
+  target_link_libraries(ortdiag_trace_module PRIVATE nlohmann_json::nlohmann_json)
+  # A recorded program may have loaded an older C++ library, so this one carries its own.
+  target_link_options(ortdiag_trace_module PRIVATE -static-libstdc++ -static-libgcc
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/trace/shim/exports.map)
   set_target_properties(ortdiag_trace_module PROPERTIES OUTPUT_NAME ortdiag_trace)
   add_subdirectory(cuda)
   add_dependencies(ortdiag ortdiag_cuda ortdiag_trace_module)

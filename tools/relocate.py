@@ -55,6 +55,8 @@ def relocate(
         copy_binary(library, library_folder, library_folder)
     for name in COPIED_AS_THEY_ARE:
         copy(build / "lib" / name, library_folder)
+    for script in (build / "lib").glob("recorder/**/*.py"):
+        copy(script, library_folder / script.parent.relative_to(build / "lib"))
 
     for name in ["LICENSE", "THIRD_PARTY_NOTICES.md"]:
         copy(ROOT / name, notice_folder)

@@ -1,8 +1,4 @@
-// The report, the highlight that all sections share, and the means to put either on the page.
-
-const readJson = (id) => JSON.parse(document.getElementById(id).textContent);
-const report = readJson("report");
-const context = readJson("context");
+// A model's report, and the highlight that all sections share.
 
 // With no GPU, what was measured is a CPU's time, so the estimate is what ranks things.
 const ranOnHost = report.timing?.basis === "cpu" && Boolean(report.estimate);
@@ -53,49 +49,6 @@ function listed(items, most) {
 
 // The end of a node's name says the most.
 const shortened = (text, length) => (text.length <= length ? text : `…${text.slice(1 - length)}`);
-
-// Control characters and direction overrides become escapes, so a name cannot disguise what stands beside it.
-const printable = (text) =>
-  String(text).replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (letter) =>
-    letter === "\n" ? letter : `\\u{${letter.codePointAt(0).toString(16)}}`,
-  );
-
-// All text reaches the page through these, as text nodes and attribute values. Nothing is parsed as markup.
-function fill(element, ...children) {
-  element.replaceChildren();
-  return add(element, ...children);
-}
-
-function add(element, ...children) {
-  for (const child of children.flat(Infinity)) {
-    if (child instanceof Node) element.append(child);
-    else if (child !== null && child !== undefined && child !== false) element.append(printable(child));
-  }
-  return element;
-}
-
-function build(element, classes, attributes, children) {
-  element.classList.add(...classes.filter(Boolean));
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (value !== null && value !== undefined) element.setAttribute(name, printable(value));
-  }
-  return add(element, children);
-}
-
-// html("button.plain", {title: "Go", click: go}, "Go")
-function html(selector, attributes = {}, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  return build(document.createElement(tag), classes, attributes, children);
-}
-
-function svg(selector, attributes = {}, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, attributes, children);
-}
-
-// What stands between backticks is code.
-const prose = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? html("code", {}, part) : part));
 
 // `key` tells which control made it, so that the same control can undo it.
 const highlight = { key: null, label: "", nodes: new Set(), listeners: [] };

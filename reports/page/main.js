@@ -33,6 +33,13 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   document.querySelector("input[type=search]").focus();
 });
+// Inside a frame, as in a notebook, a link to a section would load the page around the frame.
+for (const link of window.self === window.top ? [] : document.querySelectorAll("nav a")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    document.querySelector(link.getAttribute("href")).scrollIntoView();
+  });
+}
 setUpTheme(document.getElementById("theme"));
 onHighlight(drawSelection);
 

@@ -12,30 +12,6 @@ function drawVerdict() {
   return html("p.verdict", {}, html("strong", {}, prose(answer)), " ", prose(rest.join(" ")));
 }
 
-function drawSnippet(code) {
-  const text = html("pre", { tabindex: 0 }, code);
-  async function copy({ target }) {
-    getSelection().selectAllChildren(text);
-    try {
-      await navigator.clipboard.writeText(code);
-      fill(target, "Copied");
-    } catch {
-      fill(target, "Press Ctrl+C"); // Where the browser denies the clipboard, the text is selected already.
-    }
-  }
-  return html("div.snippet.when-chosen", {}, text, html("button", { click: copy }, "Copy"));
-}
-
-// Lines indented by four spaces are code.
-function drawRemedy(remedy) {
-  const blocks = remedy.match(/(?:^ {4}.*\n?)+|^.+/gm) ?? [];
-  return blocks.map((block, i) =>
-    block.startsWith("    ")
-      ? drawSnippet(block.replace(/^ {4}/gm, "").trimEnd())
-      : html(i ? "p.when-chosen" : "p.remedy", {}, i === 0 && html("strong", {}, "Remedy: "), prose(block)),
-  );
-}
-
 function drawChange(change, i) {
   return html(
     "li.change",

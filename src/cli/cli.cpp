@@ -6,13 +6,20 @@
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/jobs/profile.hpp"
+#include "outputs.hpp"
 
 namespace ortdiag::cli {
 namespace {
 
 int fail(int status, const std::string& message) {
-  fmt::print(stderr, "ortdiag: {}\n", printable(message));
+  print_error(message);
   return status;
+}
+
+// A recorded program's words must reach it as they are, and the parser would split "[a,b]".
+int count_own_words(int argc, char** argv) {
+  if (argc < 2 || std::string_view(argv[1]) != "record") return argc;
+  return static_cast<int>(std::find(argv, argv + argc, std::string_view("--")) - argv);
 }
 
 }  // namespace
@@ -27,12 +34,14 @@ int run(int argc, char** argv) {
                            add_tune_command, add_compare_command, add_import_command,
                            add_report_command, add_explain_command, add_doctor_command})
       add(program, action);
+    const int own_words = count_own_words(argc, argv);
+    add_record_command(program, action, {argv + std::min(own_words + 1, argc), argv + argc});
     if (argc > 1 && argv[1][0] != '-' && !program.get_subcommand_no_throw(argv[1])) {
       return fail(kBadInput,
                   fmt::format("'{}' is not a command; try `ortdiag profile model.onnx`, or --help",
                               argv[1]));
     }
-    program.parse(argc, argv);
+    program.parse(own_words, argv);
     return action ? action()
                   : fail(kBadInput,
                          "no command was given; try `ortdiag profile model.onnx`, or --help");

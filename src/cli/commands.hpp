@@ -9,6 +9,8 @@ namespace ortdiag::cli {
 using Action = std::function<int()>;
 void add_profile_command(CLI::App& program, Action& action);
 void add_diagnose_command(CLI::App& program, Action& action);
+// `recorded` are the words after "--".
+void add_record_command(CLI::App& program, Action& action, std::vector<std::string> recorded);
 void add_rewrite_command(CLI::App& program, Action& action);
 void add_tune_command(CLI::App& program, Action& action);
 void add_compare_command(CLI::App& program, Action& action);

@@ -87,18 +87,22 @@ void add_level_flag(CLI::App& app, jobs::ProfileOptions& options) {
              "The session's graph optimization level");
 }
 
+void add_gpu_flag(CLI::App& app, std::string& card) {
+  std::string keys;
+  for (const timeline::Gpu& gpu : timeline::known_gpus()) keys += " " + gpu.key;
+  card.clear();
+  app.add_option("--gpu", card,
+                 "The card to estimate for; by default this machine's, or else rtx3060. Give "
+                 "nvidia-smi's name or one of" +
+                     keys + ". For another: NAME,fp32=TFLOPS,bandwidth=GBPS,memory=GB");
+}
+
 void add_session_flags(CLI::App& app, jobs::ProfileOptions& options) {
-  std::string gpus;
-  for (const timeline::Gpu& gpu : timeline::known_gpus()) gpus += " " + gpu.key;
   add_choice(
       app, "--io", options.io, {{"host", runtime::Io::Host}, {"device", runtime::Io::Device}},
       "Copy inputs and outputs as session.run does, or keep them on the GPU as IOBinding does");
   add_level_flag(app, options);
-  options.estimated_gpu.clear();
-  app.add_option("--gpu", options.estimated_gpu,
-                 "The card to estimate for; by default this machine's, or else rtx3060. Give "
-                 "nvidia-smi's name or one of" +
-                     gpus + ". For another: NAME,fp32=TFLOPS,bandwidth=GBPS,memory=GB");
+  add_gpu_flag(app, options.estimated_gpu);
 }
 
 void add_input_flags(CLI::App& app, InputFlags& inputs, jobs::ProfileOptions& options) {

@@ -13,6 +13,7 @@ void add_tolerance_flag(CLI::App& app, verify::Tolerance& tolerance);
 // --ort and --ort-lib
 void add_release_flags(CLI::App& app, jobs::ProfileOptions& options);
 void add_level_flag(CLI::App& app, jobs::ProfileOptions& options);
+void add_gpu_flag(CLI::App& app, std::string& card);
 // --io, --level and --gpu. After parsing, choose_card() must fill in the last if it was not given.
 void add_session_flags(CLI::App& app, jobs::ProfileOptions& options);
 Notes choose_card(jobs::ProfileOptions& options);

@@ -40,21 +40,47 @@ void emit(const std::string& target, const std::string& content) {
     throw EnvironmentError("cannot write to standard output; check where it leads");
 }
 
-std::string code_of_change(const report::Report& report, size_t number) {
-  const size_t count = report.changes ? report.changes->size() : 0;
-  if (number > count)
+// `number` counts from 1.
+template <class Change>
+const Change& change_numbered(const std::vector<Change>& changes, size_t number) {
+  if (number > changes.size()) {
     throw InputError(fmt::format("--code {}: the report has {}; leave it out to see them", number,
-                                 counted(static_cast<int64_t>(count), "change")));
-  const report::RankedChange& change = report.changes.value()[number - 1];
-  if (change.code.empty())
-    throw InputError(fmt::format("change {} needs no Python; run `{}`", number, change.command));
+                                 counted(std::ssize(changes), "change")));
+  }
+  return changes[number - 1];
+}
+
+std::string code_to_print(size_t number, const std::string& code, const std::string& command) {
+  if (code.empty()) {
+    throw InputError(fmt::format(
+        "change {} needs no Python; {}", number,
+        command.empty() ? "leave out --code to read it" : fmt::format("run `{}`", command)));
+  }
   std::string text;
-  for (const auto line : std::views::split(change.code.substr(0, change.code.size() - 1), '\n'))
+  for (const auto line : std::views::split(code.substr(0, code.size() - 1), '\n'))
     text += printable({line.begin(), line.end()}) + '\n';
   return text;
 }
 
+std::string code_of_change(const report::Report& report, size_t number) {
+  const auto changes = report.changes.value_or(std::vector<report::RankedChange>());
+  const report::RankedChange& change = change_numbered(changes, number);
+  return code_to_print(number, change.code, change.command);
+}
+
+std::string code_of_change(const report::ProgramReport& report, size_t number) {
+  const report::ProgramChange& change = change_numbered(report.changes, number);
+  return code_to_print(number, change.code.value_or(""), change.command.value_or(""));
+}
+
 }  // namespace
+
+bool wants_colour(int stream) { return isatty(stream) != 0 && !std::getenv("NO_COLOR"); }
+
+// A stream that is closed or full must not change the exit status, so this never throws.
+void print_error(const std::string& message) {
+  std::cerr << "ortdiag: " + printable(message) + '\n';
+}
 
 void Outputs::add_flags(CLI::App& app) {
   app.add_option("--html", html, "Write the report as one page that opens offline")
@@ -92,14 +118,15 @@ void Outputs::validate(std::span<const fs::path> sources) const {
   }
 }
 
-void Outputs::write(const report::Report& report) const {
+template <class Report>
+void Outputs::write_report(const Report& report, const std::string& last_lines) const {
   // The trace comes first, since only it can be refused.
   if (!trace.empty()) emit(trace, report::to_chrome_trace(report));
   if (!html.empty()) emit(html, report::to_html(report));
   const auto text = [&](bool colour) {
     if (code > 0) return code_of_change(report, code);
-    return is_verbose ? report::to_terminal(report, colour)
-                      : report::to_first_screen(report, colour);
+    if (is_verbose) return report::to_terminal(report, colour);
+    return report::to_first_screen(report, colour) + last_lines;
   };
   write(Formats{text, [&] { return report::to_json(report); },
                 [&] { return report::to_markdown(report); }});
@@ -108,6 +135,12 @@ void Outputs::write(const report::Report& report) const {
     if (is_standard_output(json) && note.is_warning())
       fmt::print(stderr, "ortdiag: {}\n", printable(note.to_text()));
   }
+}
+
+void Outputs::write(const report::Report& report) const { write_report(report, ""); }
+
+void Outputs::write(const report::ProgramReport& report, const std::string& last_lines) const {
+  write_report(report, last_lines);
 }
 
 void Outputs::write(const Formats& formats) const {
@@ -119,7 +152,7 @@ void Outputs::write(const Formats& formats) const {
 }
 
 void Outputs::print(const std::function<std::string(bool colour)>& text) {
-  emit(kStandardOutput, text(isatty(STDOUT_FILENO) != 0 && !std::getenv("NO_COLOR")));
+  emit(kStandardOutput, text(wants_colour(STDOUT_FILENO)));
 }
 
 Outputs Outputs::for_model(const std::string& stem) const {

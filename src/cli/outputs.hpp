@@ -5,9 +5,13 @@
 #include <span>
 #include <string>
 
-#include "ortdiag/report/report.hpp"
+#include "ortdiag/report/program_report.hpp"
 
 namespace ortdiag::cli {
+
+bool wants_colour(int stream);
+// One line on standard error, after "ortdiag: ".
+void print_error(const std::string& message);
 
 // Where a report goes: each is a file's path, "-" for standard output, or empty.
 struct Outputs {
@@ -15,8 +19,8 @@ struct Outputs {
   std::string trace;
   std::string html;
   std::string markdown;
-  std::string
-      model;  // What `rewrite` writes. No report may share its place, or that of its weights.
+  // What `rewrite` writes. No report may share its place, or that of its weights.
+  std::string model;
   std::string script;  // What `tune` writes beside it.
   bool is_verbose = false;
   size_t code = 0;  // The number of the change whose Python takes the place of the text.
@@ -28,6 +32,7 @@ struct Outputs {
   // The terminal report is printed unless another takes standard output.
   void write(const report::Report& report) const;
 
+  void write(const report::ProgramReport& report, const std::string& last_lines) const;
   // For one of several models: each format's name is then a folder, and gets a file of that stem.
   Outputs for_model(const std::string& stem) const;
   // Makes those folders. Throws if one is a file or standard output.
@@ -41,6 +46,10 @@ struct Outputs {
     std::function<std::string()> markdown;
   };
   void write(const Formats& formats) const;
+
+ private:
+  template <class Report>
+  void write_report(const Report& report, const std::string& last_lines) const;
 };
 
 }  // namespace ortdiag::cli

@@ -49,7 +49,12 @@ std::span<const Rule* const> rules() {
                                      &kLaunchBound,
                                      &kCudaGraphBlocked,
                                      &kCpuSpinning,
-                                     &kPlacementDiffers};
+                                     &kPlacementDiffers,
+                                     &kRepeatedSessions,
+                                     &kChangingShapes,
+                                     &kOutputFedBack,
+                                     &kHarmfulOption,
+                                     &kOutsideOnnxRuntime};
   return kRules;
 }
 

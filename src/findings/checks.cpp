@@ -14,6 +14,13 @@ void add(Findings& findings, const Rule& rule, Severity severity, std::vector<st
                       std::move(remedy), cost_us, std::move(headline)});
 }
 
+ProgramFinding& add(ProgramFindings& findings, const Rule& rule, Severity severity,
+                    std::optional<size_t> setup, std::string message, Remedy remedy) {
+  Finding finding{
+      std::string(rule.about.code), severity, {}, std::move(message), std::move(remedy)};
+  return findings.emplace_back(std::move(finding), setup);
+}
+
 bool has_finding(const Findings& findings, const Rule& rule) {
   return std::ranges::count(findings, rule.about.code, &Finding::code) > 0;
 }

@@ -13,6 +13,9 @@ using graph::NodeId;
 void add(Findings& findings, const Rule& rule, Severity severity, std::vector<std::string> nodes,
          std::string message, Remedy remedy, std::optional<double> cost_us = std::nullopt,
          std::string headline = "");
+// The caller adds the cost and the change, if there are any.
+ProgramFinding& add(ProgramFindings& findings, const Rule& rule, Severity severity,
+                    std::optional<size_t> setup, std::string message, Remedy remedy);
 bool has_finding(const Findings& findings, const Rule& rule);
 
 // Memcpy nodes are left out.

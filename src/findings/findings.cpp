@@ -18,7 +18,7 @@ std::vector<Finding> find_all(const Evidence& evidence, const passes::Services& 
   Findings findings;
   std::set<std::string_view> about_fallbacks;
   for (const Rule* rule : rules()) {
-    if (rule->needs <= evidence.offers) rule->check(evidence, findings);
+    if (rule->check && rule->needs <= evidence.offers) rule->check(evidence, findings);
     if (rule->explains_fallback && has_finding(findings, kCpuFallback))
       about_fallbacks.insert(rule->about.code);
   }
@@ -37,6 +37,17 @@ std::vector<Finding> find_all(const Evidence& evidence, const passes::Services& 
   });
   if (const auto& model = evidence.seen.model->original; model && evidence.offers >= Needs::Edges)
     suggest_rewrites(findings, *model, *evidence.placement.release, services, model_word);
+  return findings;
+}
+
+std::vector<ProgramFinding> find_in_program(const ProgramEvidence& evidence) {
+  ProgramFindings findings;
+  for (const Rule* rule : rules()) {
+    if (rule->check_program) rule->check_program(evidence, findings);
+  }
+  std::ranges::stable_sort(findings, std::greater(), [](const ProgramFinding& finding) {
+    return std::pair(finding.severity, finding.cost_us.value_or(0));
+  });
   return findings;
 }
 

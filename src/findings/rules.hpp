@@ -1,16 +1,20 @@
 #pragma once
 #include "ortdiag/findings/catalogue.hpp"
 #include "ortdiag/findings/findings.hpp"
+#include "ortdiag/findings/program.hpp"
 
 namespace ortdiag::findings {
 
 using Findings = std::vector<Finding>;
+using ProgramFindings = std::vector<ProgramFinding>;
 
 // Each rule is one file.
 struct Rule {
   Explanation about;
-  Needs needs;
-  void (*check)(const Evidence& evidence, Findings& findings);
+  Needs needs = Needs::Nothing;
+  // A rule looks at one model, at a recorded program, or at both.
+  void (*check)(const Evidence& evidence, Findings& findings) = nullptr;
+  void (*check_program)(const ProgramEvidence& evidence, ProgramFindings& findings) = nullptr;
   // It adds a cause and a remedy to a cost that another finding has counted.
   bool explains_fallback = false;
   bool lists_nodes = false;
@@ -22,6 +26,8 @@ extern const Rule kCastRoundTrips, kConvolutionBound, kCpuFallback, kCpuSpinning
     kHostValueCopy, kInputOnCpu, kIoCopies, kKvCacheCopies, kLaunchBound, kLayoutTransposes,
     kLoopCopies, kLoopSync, kNewerRelease, kNoCudaProvider, kOpsetMismatch, kPlacementDiffers,
     kQuantizedOps, kSavedMemcpy, kShapeArithmetic, kSliceAssignment, kSlowKernel, kWeightsAsInputs;
+extern const Rule kChangingShapes, kHarmfulOption, kOutputFedBack, kOutsideOnnxRuntime,
+    kRepeatedSessions;
 
 // In the order of their checks, which may draw on the findings before them.
 std::span<const Rule* const> rules();

@@ -17,6 +17,15 @@ using timeline::CopyKind;
 constexpr size_t kMostSpelledOut = 6;
 
 // The entries of a Python dictionary from each output to its input.
+std::string listed_pairs(const std::vector<CacheTensor>& states) {
+  std::string pairs;
+  for (const CacheTensor& state : states)
+    pairs +=
+        fmt::format("        {}: {},\n", python_literal(state.output), python_literal(state.input));
+  return pairs;
+}
+
+// The same, as a rule if the names follow one.
 std::string pairing_code(const graph::Graph& graph, const std::vector<CacheTensor>& states) {
   constexpr std::string_view kPresent = "present";
   const auto is_present = [&](const std::string& output) { return output.starts_with(kPresent); };
@@ -32,11 +41,30 @@ std::string pairing_code(const graph::Graph& graph, const std::vector<CacheTenso
         "        for output in session.get_outputs() if output.name.startswith(\"present\")\n",
         past);
   }
-  std::string pairs;
-  for (const CacheTensor& state : states)
-    pairs +=
-        fmt::format("        {}: {},\n", python_literal(state.output), python_literal(state.input));
-  return pairs;
+  return listed_pairs(states);
+}
+
+std::string stepping_code(const std::string& pairs, const std::vector<CacheTensor>& states) {
+  std::string code = "    past_of = {\n" + pairs + R"(    }
+    names = [output.name for output in session.get_outputs()]
+    binding = session.io_binding()
+    def step(feeds):  # every input at first, and then only those that change, without the cache
+        for name, array in feeds.items():
+            binding.bind_cpu_input(name, array)  # it stays on the GPU until it is bound again
+        for name in names:  # anew, since the cache grows
+            binding.bind_output(name, "cuda" if name in past_of else "cpu")
+        session.run_with_iobinding(binding)
+        results = dict(zip(names, binding.get_outputs()))
+        for name, past in list(past_of.items()):
+            binding.bind_ortvalue_input(past, results.pop(name))
+)";
+  if (std::ranges::any_of(states, inputs::is_of_encoder, &CacheTensor::input)) {
+    code +=
+        R"(            if "encoder" in past or "cross" in past:  # later steps give only placeholders for these
+                del past_of[name]
+)";
+  }
+  return code + "        return {name: value.numpy() for name, value in results.items()}";
 }
 
 }  // namespace
@@ -110,26 +138,29 @@ std::string replay_code(bool keeps_outputs_on_gpu) {
 
 std::string decoding_code(const graph::Graph& graph) {
   const std::vector<CacheTensor> states = inputs::find_cache(graph);
-  std::string code = "    past_of = {\n" + pairing_code(graph, states) + R"(    }
-    names = [output.name for output in session.get_outputs()]
-    binding = session.io_binding()
-    def step(feeds):  # every input at first, and then only those that change, without the cache
-        for name, array in feeds.items():
-            binding.bind_cpu_input(name, array)  # it stays on the GPU until it is bound again
-        for name in names:  # anew, since the cache grows
-            binding.bind_output(name, "cuda" if name in past_of else "cpu")
-        session.run_with_iobinding(binding)
-        results = dict(zip(names, binding.get_outputs()))
-        for name, past in list(past_of.items()):
-            binding.bind_ortvalue_input(past, results.pop(name))
-)";
-  if (std::ranges::any_of(states, inputs::is_of_encoder, &CacheTensor::input)) {
-    code +=
-        R"(            if "encoder" in past or "cross" in past:  # later steps give only placeholders for these
-                del past_of[name]
-)";
-  }
-  return code + "        return {name: value.numpy() for name, value in results.items()}";
+  return stepping_code(pairing_code(graph, states), states);
+}
+
+std::string feedback_code(const std::vector<CacheTensor>& states) {
+  return stepping_code(listed_pairs(states), states);
+}
+
+std::string handover_code(const std::vector<CacheTensor>& tensors) {
+  return "    input_of = {\n" + listed_pairs(tensors) + R"(    }
+    def run_both(first, first_feeds, second, second_feeds):  # two sessions, and their other inputs
+        bindings = first.io_binding(), second.io_binding()
+        for binding, feeds in zip(bindings, (first_feeds, second_feeds)):
+            for name, array in feeds.items():
+                binding.bind_cpu_input(name, array)
+        for name in input_of:
+            bindings[0].bind_output(name, "cuda")
+        first.run_with_iobinding(bindings[0])
+        for name, value in zip(input_of.values(), bindings[0].get_outputs()):
+            bindings[1].bind_ortvalue_input(name, value)
+        for output in second.get_outputs():
+            bindings[1].bind_output(output.name, "cpu")
+        second.run_with_iobinding(bindings[1])
+        return bindings[1].copy_outputs_to_cpu())";
 }
 
 }  // namespace ortdiag::findings

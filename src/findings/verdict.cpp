@@ -139,7 +139,7 @@ std::string time_verdict(const Evidence& evidence, const Findings& findings) {
 std::string verdict(const Evidence& evidence, const std::vector<Finding>& findings) {
   if (const auto& failure = evidence.seen.model->provider_failure) {
     return fmt::format(
-        "Your ONNX Runtime cannot use the GPU: {}. Nothing was measured; the rest is an estimate "
+        "Your ONNX Runtime cannot use the GPU: {}. The GPU's times here are estimates "
         "for when it can.",
         failure->reason);
   }

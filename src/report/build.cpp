@@ -31,9 +31,10 @@ Report build(const findings::Evidence& evidence, std::vector<findings::Finding> 
   if (evidence.offers >= findings::Needs::Edges)
     report.islands = find_islands(evidence.placement, seen.survey.copies);
   if (const auto& failure = seen.model->provider_failure) report.provider_failure = failure->reason;
-  if (seen.estimated)
-    report.estimate = {seen.card.value().name, *seen.estimated,
-                       likely_range(report, *seen.estimated)};
+  if (seen.estimated) {
+    report.estimate = {seen.card.value().name, *seen.estimated};
+    report.estimate->range = likely_range(report, *seen.estimated);
+  }
   for (const Notes& notes : {seen.model->notes, notes_on_sizes(report, evidence), seen.notes})
     report.notes.insert(report.notes.end(), notes.begin(), notes.end());
   return report;

@@ -24,7 +24,7 @@ Json describe_op_type(const OpTypeChange& type) {
 }
 
 Json describe_copy_change(const CopyChange& copy) {
-  return {{"tensor", or_null(copy.tensor)},
+  return {{"tensor", copy.tensor},
           {"direction", copy.to_device ? "host_to_device" : "device_to_host"},
           {"kind", name(copy.kind)},
           {"sites", both(copy.sites)}};
@@ -41,10 +41,10 @@ Json describe_finding_change(const FindingChange& finding) {
 Json describe_tensor_difference(const TensorDifference& tensor) {
   return {{"name", tensor.name},
           {"shape", both(tensor.shape)},
-          {"max_absolute_error", or_null(tensor.absolute)},
-          {"max_relative_error", or_null(tensor.relative)},
-          {"cosine_similarity", or_null(tensor.cosine)},
-          {"top1_agreement", or_null(tensor.top1_agreement)},
+          {"max_absolute_error", tensor.absolute},
+          {"max_relative_error", tensor.relative},
+          {"cosine_similarity", tensor.cosine},
+          {"top1_agreement", tensor.top1_agreement},
           {"nans", both(tensor.nans)},
           {"infinities", both(tensor.infinities)},
           {"tolerance", tensor.tolerance},

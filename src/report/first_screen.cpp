@@ -1,31 +1,18 @@
-// The report is cut into blocks, and the most important of them are shown until the screen is full.
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <deque>
 #include <ranges>
 #include <unordered_set>
 
 #include "advice.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/findings/catalogue.hpp"
+#include "screen.hpp"
 #include "terminal_parts.hpp"
 #include "terminal_timing.hpp"
 
 namespace ortdiag::report {
 namespace {
-
-// In the order in which blocks get room.
-enum class Importance : uint8_t {
-  Always,
-  Warning,
-  Changes,
-  Time,
-  FirstNotes,
-  Finding,
-  Remedy,
-  Note
-};
 
 // The findings of one code, as from every layer of a model.
 struct FindingGroup {
@@ -50,11 +37,11 @@ std::vector<FindingGroup> group_by_code(const std::vector<findings::Finding>& al
 
 class FirstScreen {
  public:
-  FirstScreen(const Report& report, bool colour) : report_(report), colour_(colour) {}
+  FirstScreen(const Report& report, bool colour) : report_(report), screen_(colour) {}
 
   std::string write() && {
     write_heading(report_, block(Importance::Always));
-    notes();
+    screen_.add_notes(report_.notes);
     Page& verdict = block(Importance::Always);
     verdict.blank_line();
     verdict.paragraph("", report_.verdict, Page::Style::Strong);
@@ -69,30 +56,11 @@ class FirstScreen {
     main_findings();
     block(Importance::Always)
         .line("--verbose has the rest. `ortdiag explain CODE` says more about a finding.");
-    return fit();
+    return screen_.fit(kScreenLines);
   }
 
  private:
-  struct Block {
-    Importance importance;
-    Page page;
-    bool is_shown = false;
-  };
-
-  Page& block(Importance importance) {
-    return blocks_.emplace_back(importance, Page(colour_)).page;
-  }
-
-  void notes() {
-    constexpr int kFirstNotes = 2;
-    int plain = 0;
-    for (const Note& note : report_.notes) {
-      Importance importance = Importance::Warning;
-      if (!note.is_warning())
-        importance = ++plain <= kFirstNotes ? Importance::FirstNotes : Importance::Note;
-      write_note(note, block(importance));
-    }
-  }
+  Page& block(Importance importance) { return screen_.block(importance); }
 
   void changes() {
     constexpr size_t kShown = 3;
@@ -202,24 +170,8 @@ class FirstScreen {
     if (!lesser.empty()) block(Importance::Note).paragraph("minor   ", listed(lesser, 4));
   }
 
-  std::string fit() {
-    std::vector<Block*> by_importance;
-    for (Block& each : blocks_) by_importance.push_back(&each);
-    std::ranges::stable_sort(by_importance, {}, &Block::importance);
-    size_t lines = 0;
-    for (Block* each : by_importance) {
-      const size_t with_it = lines + std::ranges::count(each->page.text(), '\n');
-      each->is_shown = each->importance == Importance::Always || with_it <= kScreenLines;
-      if (each->is_shown) lines = with_it;
-    }
-    std::string text;
-    for (const Block& each : blocks_) text += each.is_shown ? each.page.text() : "";
-    return text;
-  }
-
   const Report& report_;
-  bool colour_;
-  std::deque<Block> blocks_;  // In the order in which they are printed.
+  Screen screen_;
 };
 
 }  // namespace

@@ -1,10 +1,11 @@
 // The page in reports/page draws itself from the JSON report, which it holds whole.
-#include <cctype>
+#include <functional>
 
 #include "advice.hpp"
 #include "json_text.hpp"
 #include "ortdiag/report/report.hpp"
 #include "ortdiag/timeline/gpus.hpp"
+#include "program_words.hpp"
 
 namespace ortdiag::report {
 namespace {
@@ -39,30 +40,56 @@ void append_script_text(std::string& page, std::string_view json) {
   page += json;
 }
 
-}  // namespace
-
-std::string to_html(const Report& report) {
-  std::string_view rest =
-#include "page.inc"
-      ;
+// Puts each document where the page has its slot, as "{{report}}". They must be in the page's
+// order.
+std::string fill_slots(std::string_view rest,
+                       std::initializer_list<std::pair<std::string_view, std::string>> documents) {
   std::string page;
-  const auto fill = [&](std::string_view slot, const std::string& json) {
+  for (const auto& [slot, json] : documents) {
     const size_t at = rest.find(slot);
     page += rest.substr(0, at);
     append_script_text(page, json);
     rest.remove_prefix(at + slot.size());
-  };
-  std::vector<bool> is_warning;
-  for (const Note& note : report.notes) is_warning.push_back(note.is_warning());
-  fill("{{context}}", json_text({{"basis", describe_basis(report)},
-                                 {"advice", describe_advice(report)},
-                                 {"is_warning", is_warning},
-                                 {"launch_times", has_launch_times(report)},
-                                 {"roofs", describe_roofs(report)}},
-                                -1));
-  fill("{{report}}", to_json(report));
+  }
   page += rest;
   return page;
+}
+
+}  // namespace
+
+std::string to_html(const Report& report) {
+  constexpr std::string_view kPage =
+#include "model_page.inc"
+      ;
+  const Json context{{"basis", describe_basis(report)},
+                     {"advice", describe_advice(report)},
+                     {"is_warning", list(report.notes, std::mem_fn(&Note::is_warning))},
+                     {"launch_times", has_launch_times(report)},
+                     {"roofs", describe_roofs(report)}};
+  return fill_slots(kPage,
+                    {{"{{context}}", json_text(context, -1)}, {"{{report}}", to_json(report)}});
+}
+
+std::string to_html(const ProgramReport& report) {
+  constexpr std::string_view kPage =
+#include "program_page.inc"
+      ;
+  const auto change_text = [&](const ProgramChange& change) {
+    return program_change_in_words(change, report);
+  };
+  const auto session_context = [&](const SessionSummary& session) -> Json {
+    return {{"facts", session_facts(session)},
+            {"runs", session_run_rows(session)},
+            {"page", session.report ? Json(to_html(report.models.at(*session.report))) : Json()}};
+  };
+  const Json context{{"heading", program_heading(report)},
+                     {"is_warning", list(report.notes, std::mem_fn(&Note::is_warning))},
+                     {"time", program_time_rows(report)},
+                     {"changes_heading", program_changes_heading(report)},
+                     {"changes", list(report.changes, change_text)},
+                     {"sessions", list(report.sessions, session_context)}};
+  return fill_slots(kPage,
+                    {{"{{context}}", json_text(context, -1)}, {"{{report}}", to_json(report)}});
 }
 
 }  // namespace ortdiag::report

@@ -39,8 +39,8 @@ Json describe_node(const Node& node, const std::optional<Timing>& timing) {
           {"assumed_calls", node.is_count_known ? Json() : Json(node.calls)},
           {"flops", has_work ? Json(node.work.flops) : Json()},
           {"bytes", has_work ? Json(node.work.bytes) : Json()},
-          {"output_shape", or_null(node.output_shape)},
-          {"parent", or_null(node.parent)},
+          {"output_shape", node.output_shape},
+          {"parent", node.parent},
           {"origins", node.origins},
           {"kernels", kernels},
           {"launches", node.effort ? Json(node.effort->launches) : Json()},
@@ -52,19 +52,19 @@ Json describe_node(const Node& node, const std::optional<Timing>& timing) {
 }
 
 Json describe_copy(const Copy& copy) {
-  return {{"tensor", or_null(copy.site.tensor)},
+  return {{"tensor", copy.site.tensor},
           {"direction", copy.site.to_device ? "host_to_device" : "device_to_host"},
           {"kind", name(copy.site.kind)},
-          {"bytes", or_null(copy.site.bytes)},
+          {"bytes", copy.site.bytes},
           {"total_bytes", copy.site.bytes ? Json(copy.site.total_bytes) : Json()},
           {"count", copy.is_count_known ? Json(copy.site.count) : Json()},
           {"assumed_count", copy.is_count_known ? Json() : Json(copy.site.count)},
-          {"node", or_null(copy.node)},
-          {"producer", or_null(copy.producer)},
+          {"node", copy.node},
+          {"producer", copy.producer},
           {"consumers", copy.consumers},
-          {"root_cause", or_null(copy.root_cause)},
-          {"loop", or_null(copy.loop)},
-          {"shape", or_null(copy.shape)},
+          {"root_cause", copy.root_cause},
+          {"loop", copy.loop},
+          {"shape", copy.shape},
           {"time_us", time(copy.time.measured)},
           {"estimated_us", time(copy.time.estimated)}};
 }
@@ -104,7 +104,7 @@ Json describe_timing(const Timing& timing) {
   return {{"engine", timing.source.engine},
           {"basis", kTimeBases.at(static_cast<size_t>(timing.source.basis))},
           {"method", timing.source.method},
-          {"gpu", or_null(timing.gpu)},
+          {"gpu", timing.gpu},
           {"libraries", on_gpu(timing.libraries)},
           {"io", timing.io_on_host ? Json(*timing.io_on_host ? "host" : "device") : Json()},
           {"provider_options", timing.provider_options},
@@ -122,11 +122,11 @@ Json describe_timing(const Timing& timing) {
           {"traced_runs", timing.traced_runs},
           {"tracer", describe_tracer(timing.tracer)},
           {"dropped_records", on_gpu(timing.dropped_records)},
-          {"untrusted_trace", or_null(timing.untrusted_trace)},
+          {"untrusted_trace", timing.untrusted_trace},
           {"launches", timing.tracer == backend::TraceSource::Cupti && !timing.untrusted_trace
                            ? Json(std::round(timing.launches))
                            : Json()},
-          {"allocations_in_timed_runs", or_null(timing.allocations)}};
+          {"allocations_in_timed_runs", timing.allocations}};
 }
 
 Json describe_memory(const observation::Memory& memory) {
@@ -144,8 +144,8 @@ Json describe_estimate(const Estimate& estimate) {
 
 Json describe_check(const SelfCheck& check) {
   return {{"status", kCheckStatuses.at(static_cast<size_t>(check.status))},
-          {"relative_error", or_null(check.error)},
-          {"node", or_null(check.node)}};
+          {"relative_error", check.error},
+          {"node", check.node}};
 }
 
 Json describe_sweep(const Sweep& sweep) {
@@ -196,7 +196,7 @@ Json describe_span(const Span& span) {
           {"detail", span.detail},
           {"begin_us", time(span.begin)},
           {"end_us", time(span.end)},
-          {"cause", or_null(span.cause)}};
+          {"cause", span.cause}};
 }
 
 // These lists grow with the model, so each record takes one line and no document holds them all.
@@ -235,7 +235,7 @@ std::string to_json(const Report& report) {
         {{"release", text_or_null(report.ort_release)},
          {"library", text_or_null(report.ort_library)},
          {"level", text_or_null(report.level)},
-         {"provider_failure", or_null(report.provider_failure)}}},
+         {"provider_failure", report.provider_failure}}},
        {"inputs", list(report.inputs, describe_input)},
        {"defaulted_dims", report.defaulted_dims},
        {"verdict", report.verdict},

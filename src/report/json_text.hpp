@@ -4,15 +4,23 @@
 #include <optional>
 #include <vector>
 
+// What is unknown is null.
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  template <class Json>
+  static void to_json(Json& json, const std::optional<T>& value) {
+    json = value ? Json(*value) : Json();
+  }
+  template <class Json>
+  static void from_json(const Json& json, std::optional<T>& value) {
+    value.reset();
+    if (!json.is_null()) value = json.template get<T>();
+  }
+};
+
 namespace ortdiag::report {
 
 using Json = nlohmann::ordered_json;
-
-// What is unknown is null.
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
 
 // To the nanosecond.
 inline Json time(std::optional<double> microseconds) {

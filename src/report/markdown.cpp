@@ -9,6 +9,7 @@
 #include "markdown_page.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/report/report.hpp"
+#include "program_words.hpp"
 
 namespace ortdiag::report {
 namespace {
@@ -121,6 +122,23 @@ std::string to_markdown(const Report& report) {
   if (report.findings.size() > kMostFindings)
     page.paragraph(
         fmt::format("The full report has {} more.", report.findings.size() - kMostFindings));
+  return page.text();
+}
+
+std::string to_markdown(const ProgramReport& report) {
+  constexpr size_t kMostRows = 12;
+  MarkdownPage page;
+  page.heading(2, "ortdiag record");
+  page.strong(program_heading(report));
+  if (!report.notes.empty()) page.list(to_texts(report.notes));
+  page.table(program_time_rows(report, kMostRows), kProgramTimeAlignments);
+  page.paragraph(program_changes_heading(report));
+  for (const ProgramChange& change : report.changes | std::views::take(3)) {
+    page.paragraph(program_change_in_words(change, report));
+    if (change.command) page.code({*change.command});
+  }
+  for (const SessionFinding& finding : report.findings | std::views::take(kMostRows))
+    write_finding(page, as_finding(finding));
   return page.text();
 }
 

@@ -64,7 +64,7 @@ double ranked_latency(const Report& report) {
 
 bool is_estimate_whole(const Report& report) {
   const auto has_time = [](const Node& node) { return node.calls == 0 || node.time.estimated; };
-  return report.timing || std::ranges::all_of(report.nodes, has_time);
+  return !report.estimate || std::ranges::all_of(report.nodes, has_time);
 }
 
 bool ran_on_host(const Report& report) {

@@ -19,12 +19,12 @@ Json describe_census(const Census& census) {
           {"cpu_nodes", census.cpu_nodes},
           {"costly_cpu_nodes", census.costly_cpu_nodes},
           {"copies", census.copies},
-          {"copied_bytes", or_null(census.copied_bytes)},
+          {"copied_bytes", census.copied_bytes},
           {"estimated_us", time(census.estimated_us)}};
 }
 
 Json describe_left_out(const LeftOut& change) {
-  return {{"pass", change.pass}, {"node", or_null(change.node)}, {"reason", change.reason}};
+  return {{"pass", change.pass}, {"node", change.node}, {"reason", change.reason}};
 }
 
 Json describe_output_error(const OutputError& output) {
@@ -48,7 +48,7 @@ Json describe_verification(const Verification& check) {
   constexpr std::array kStatuses{"match", "mismatch", "cannot-run", "skipped"};
   return {{"status", kStatuses.at(static_cast<size_t>(check.status))},
           {"runs", check.runs},
-          {"largest_difference", or_null(check.largest_difference)},
+          {"largest_difference", check.largest_difference},
           {"outputs", list(check.outputs, describe_output_error)},
           {"ways", check.ways},
           {"chosen_values", check.chosen_values},

@@ -64,6 +64,7 @@ void ModelRunner::open(const SessionRequest& request) {
   }
   options_.SetGraphOptimizationLevel(kLevels.at(request.level));
   options_.SetIntraOpNumThreads(request.threads);
+  profile_prefix_ = request.profile_prefix;
   if (!request.profile_prefix.empty()) options_.EnableProfiling(request.profile_prefix.c_str());
   if (!request.saved_model.empty()) options_.SetOptimizedModelFilePath(request.saved_model.c_str());
 
@@ -130,28 +131,23 @@ Runs ModelRunner::run(const RunRequest& request) {
 
 std::string ModelRunner::start_trace() {
   try {
-    tracer_ = start_tracing(*device_);
+    start_tracing(*device_);
+    is_tracing_ = true;
   } catch (const EnvironmentError& why_not) {
     return why_not.what();
   }
   return "";
 }
 
-Recording ModelRunner::finish_trace() {
-  Recording recording{.origin = static_cast<int64_t>(session_.GetProfilingStartTimeNs()),
-                      .thread = static_cast<uint32_t>(syscall(SYS_gettid))};
-  if (tracer_) {
+TraceResult ModelRunner::finish_trace() {
+  TraceResult traced{.origin = static_cast<int64_t>(session_.GetProfilingStartTimeNs()),
+                     .thread = static_cast<uint32_t>(syscall(SYS_gettid))};
+  if (is_tracing_) {
     device_->synchronize();
-    backend::Trace trace = tracer_->finish();
-    recording.dropped_records = trace.dropped_records;
-    for (backend::Activity& seen : trace.activities) {
-      recording.records.push_back({seen.kind, std::move(seen.name), seen.begin, seen.end,
-                                   seen.call.value_or(backend::ApiCall()), seen.bytes,
-                                   seen.blocks_host});
-    }
+    traced.gpu = finish_tracing(profile_prefix_ + ".cupti");
   }
-  recording.profile = session_.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get();
-  return recording;
+  traced.profile = session_.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get();
+  return traced;
 }
 
 std::vector<Tensor> ModelRunner::outputs() const {

@@ -1,7 +1,6 @@
 #pragma once
 #include "device.hpp"
 #include "ortdiag/runtime/values.hpp"
-#include "ortdiag/trace/tracer.hpp"
 
 namespace ortdiag::runner {
 
@@ -14,7 +13,7 @@ class ModelRunner {
   void feed(std::vector<inputs::Feed> feeds, bool on_device);
   Runs run(const RunRequest& request);
   std::string start_trace();
-  Recording finish_trace();
+  TraceResult finish_trace();
   std::vector<Tensor> outputs() const;
   Machine describe() const { return device_->describe(); }
 
@@ -33,7 +32,8 @@ class ModelRunner {
   std::vector<std::string> output_names_;
   std::vector<Ort::Value> outputs_;
   Ort::IoBinding binding_{nullptr};
-  std::unique_ptr<trace::Tracer> tracer_;
+  std::string profile_prefix_;
+  bool is_tracing_ = false;
 };
 
 }  // namespace ortdiag::runner

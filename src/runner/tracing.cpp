@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "ortdiag/core/files.hpp"
 #include "ortdiag/core/libraries.hpp"
 
 namespace ortdiag::runner {
@@ -16,17 +17,19 @@ bool load_cupti(int cuda_major) {
   return loads(cuda_major) || loads(cuda_major == 12 ? 13 : 12);
 }
 
+std::filesystem::path trace_library() {
+  return std::filesystem::canonical("/proc/self/exe").replace_filename(trace::kLibraryFile);
+}
+
 }  // namespace
 
-std::unique_ptr<trace::Tracer> start_tracing(const Device& device) {
+void start_tracing(const Device& device) {
   if (device.provider_uses_cupti()) {
     throw EnvironmentError(
         "this build of ONNX Runtime takes CUPTI for its own profiler; `ortdiag import` reads what "
         "that writes");
   }
-  const std::filesystem::path folder = std::filesystem::canonical("/proc/self/exe").parent_path();
-  const std::filesystem::path library = folder / "libortdiag_trace.so";
-  if (!std::filesystem::exists(library))
+  if (!std::filesystem::exists(trace_library()))
     throw EnvironmentError("this ortdiag was built without CUDA; build it with CUDA 12 or 13");
   const int major = device.cuda_major();
   if (!load_cupti(major)) {
@@ -34,12 +37,17 @@ std::unique_ptr<trace::Tracer> start_tracing(const Device& device) {
         "CUPTI is not installed; `pip install {}`",
         major == 12 ? "nvidia-cuda-cupti-cu12" : fmt::format("'nvidia-cuda-cupti=={}.*'", major)));
   }
-  try {
-    return std::unique_ptr<trace::Tracer>(
-        load_function<trace::StartTracer>(library, trace::kStartTracer)());
-  } catch (const EnvironmentError& refusal) {
-    throw EnvironmentError(fmt::format("CUPTI does not start: {}", refusal.what()));
-  }
+  auto* start =
+      load_function<decltype(ortdiag_start_trace)>(trace_library(), "ortdiag_start_trace");
+  if (const char* refusal = start())
+    throw EnvironmentError(fmt::format("CUPTI does not start: {}", refusal));
+}
+
+trace::Records finish_tracing(const std::filesystem::path& file) {
+  auto* finish =
+      load_function<decltype(ortdiag_finish_trace)>(trace_library(), "ortdiag_finish_trace");
+  if (const char* failure = finish(file.c_str())) throw EnvironmentError(failure);
+  return nlohmann::json::from_msgpack(MappedFile(file).bytes());
 }
 
 }  // namespace ortdiag::runner

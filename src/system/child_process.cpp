@@ -13,25 +13,10 @@
 #include <system_error>
 
 #include "ortdiag/core/channel.hpp"
+#include "spawn.hpp"
 
 namespace ortdiag::system {
 namespace {
-
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables) {
-  std::vector<std::string> entries;
-  for (char** next = environ; *next; ++next) {
-    const std::string entry = *next;
-    if (!variables.contains(entry.substr(0, entry.find('=')))) entries.push_back(entry);
-  }
-  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
-  return entries;
-}
-
-std::vector<char*> null_terminated(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  for (size_t i = 0; i < strings.size(); ++i) pointers[i] = const_cast<char*>(strings[i].c_str());
-  return pointers;
-}
 
 std::array<int, 2> make_socket_pair() {
   std::array<int, 2> ends{};
@@ -73,10 +58,7 @@ ChildProcess::ChildProcess(const Setup& setup) {
   posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, setup.log.c_str(),
                                    O_WRONLY | O_CREAT | O_TRUNC, 0600);
   posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  const std::vector<std::string> environment = environment_with(setup.variables);
-  const int error =
-      posix_spawnp(&id_, setup.words.front().c_str(), &files, nullptr,
-                   null_terminated(setup.words).data(), null_terminated(environment).data());
+  const int error = spawn(id_, setup.words, setup.variables, &files, nullptr);
   posix_spawn_file_actions_destroy(&files);
   close(ends[1]);
   if (error != 0) {

@@ -1,6 +1,5 @@
 // Holds CUPTI for the length of a trace and collects its buffers. They are decoded afterwards,
 // outside the runs.
-#include <fmt/format.h>
 
 #include <array>
 #include <mutex>
@@ -62,7 +61,7 @@ void check(CUptiResult status, const char* call) {
     throw EnvironmentError("another profiler holds it, so run ortdiag outside that profiler");
   const char* why = "an unknown error";
   cuptiGetResultString(status, &why);
-  throw EnvironmentError(fmt::format("{} failed: {}", call, why));
+  throw EnvironmentError(std::string(call) + " failed: " + why);
 }
 
 struct ReleaseCupti {

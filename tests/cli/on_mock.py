@@ -10,8 +10,14 @@ from schemas import valid
 MOCK_GPU = Path(__file__).parents[2] / "tools/mock-gpu"
 QUICK = ["--runs=8", "--warmup=1"]
 
-TRACER = Path(os.environ["ORTDIAG"]).parent / "lib/libortdiag_trace.so"
-needs_tracing = pytest.mark.skipif(not TRACER.exists(), reason="ortdiag was built without CUDA")
+# In a build, and once installed.
+TRACERS = [
+    Path(os.environ["ORTDIAG"]).parent / folder / "libortdiag_trace.so"
+    for folder in ("lib", "../lib/ortdiag")
+]
+needs_tracing = pytest.mark.skipif(
+    not any(map(Path.exists, TRACERS)), reason="ortdiag was built without CUDA"
+)
 
 # NonZero counts on the GPU and waits for the result, and Det has no CUDA kernel.
 MIXED = """

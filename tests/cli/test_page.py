@@ -6,6 +6,7 @@ from pathlib import Path
 
 import onnx
 import pytest
+import recordings
 import small_models
 from schemas import output
 from test_import import island_runs
@@ -179,3 +180,17 @@ def test_the_page_opens_with_the_changes(ortdiag, page):
     shown = page("diagnose", model)
     assert best["title"] in texts(shown, ".change p")[0]
     assert texts(shown, ".change pre")[0] == best["command"]
+
+
+def test_a_recordings_page_holds_each_models_page_and_keeps_names_as_text(ortdiag, page):
+    name = small_models.convolution(ortdiag.folder, "<img src=x onerror=alert(1)>.onnx")
+    recordings.record(ortdiag, f"ort.InferenceSession({name!r}, providers=CUDA).run(None, image())")
+    browser = page("report", recordings.FOLDER)
+    assert texts(browser, "section h2") == [name]
+    assert "no-cuda-provider" in texts(browser, ".finding .code")
+    shown = """new Promise((done) => {
+      const frame = document.querySelector("iframe");
+      frame.onload = () => done(frame.contentDocument.querySelector("h1").textContent);
+      frame.parentElement.open = true;
+    })"""
+    assert browser.evaluate(shown) == name

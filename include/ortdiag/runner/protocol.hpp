@@ -4,8 +4,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "ortdiag/backend/trace.hpp"
 #include "ortdiag/inputs/inputs.hpp"
+#include "ortdiag/trace/library.hpp"
 
 // A tensor's bytes travel as they are, not as a list of numbers.
 template <>
@@ -28,10 +28,6 @@ namespace ortdiag::inputs {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feed, name, tensor, is_sequence)
 }
 
-namespace ortdiag::backend {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ApiCall, begin, end, thread)
-}
-
 namespace ortdiag::runner {
 
 using Message = nlohmann::json;
@@ -43,7 +39,7 @@ enum class Command : uint8_t {
   Feed,         // The `feeds`, and whether to bind them and the outputs `on_device`.
   Run,          // A RunRequest. Gives Runs.
   StartTrace,   // Gives why CUPTI cannot be used, or "".
-  FinishTrace,  // Ends ONNX Runtime's profile too. Gives a Recording.
+  FinishTrace,  // Ends ONNX Runtime's profile too. Gives a TraceResult.
   Outputs,      // Gives the tensors of the last run.
   Describe,     // Gives a Machine.
 };
@@ -74,26 +70,13 @@ struct Runs {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Runs, latencies, busy_cores)
 
-// An Activity as it travels. Without a call, that call's thread is 0.
-struct Record {
-  backend::ActivityKind kind;
-  std::string name;
-  backend::Nanoseconds begin;
-  backend::Nanoseconds end;
-  backend::ApiCall call;
-  size_t bytes;
-  bool blocks_host;
-};
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Record, kind, name, begin, end, call, bytes, blocks_host)
-
-struct Recording {
+struct TraceResult {
   std::string profile;              // The file that ONNX Runtime wrote.
   backend::Nanoseconds origin = 0;  // The time from which that file counts.
   uint32_t thread = 0;              // The one that made the runs.
-  std::vector<Record> records;
-  uint64_t dropped_records = 0;
+  trace::Records gpu;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recording, profile, origin, thread, records, dropped_records)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TraceResult, profile, origin, thread, gpu)
 
 struct Machine {
   std::string gpu;

@@ -21,8 +21,4 @@ class Tracer {
 // Throws EnvironmentError if CUPTI refuses, as it does when another profiler holds it.
 std::unique_ptr<Tracer> start_cupti_tracer(bool keeps_records);
 
-// The same, as libortdiag_trace.so exports it. The caller owns the result.
-using StartTracer = Tracer*();
-constexpr const char* kStartTracer = "ortdiag_start_tracer";
-
 }  // namespace ortdiag::trace

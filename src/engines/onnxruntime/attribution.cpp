@@ -16,7 +16,7 @@ using timeline::Nanoseconds;
 constexpr Nanoseconds kProfileRounding = 2000;
 
 // The GPU may do the work much later, so it is the call that tells whose it is.
-Nanoseconds time_of_issue(const runner::Record& record) {
+Nanoseconds time_of_issue(const trace::Record& record) {
   return record.call.thread == 0 ? record.begin : std::midpoint(record.call.begin, record.call.end);
 }
 
@@ -43,7 +43,7 @@ class StepFinder {
   std::vector<std::optional<size_t>> holders_;  // The If, Loop or Scan around each step.
 };
 
-Activity activity_of(const runner::Record& record, Nanoseconds start) {
+Activity activity_of(const trace::Record& record, Nanoseconds start) {
   Activity activity{.kind = record.kind,
                     .name = record.name,
                     .begin = record.begin - start,
@@ -55,11 +55,11 @@ Activity activity_of(const runner::Record& record, Nanoseconds start) {
   return activity;
 }
 
-void add_activities(std::span<const runner::Record* const> records, uint32_t thread,
+void add_activities(std::span<const trace::Record* const> records, uint32_t thread,
                     Nanoseconds start, timeline::Run& run) {
   const StepFinder finder(run);
   std::vector<Activity> foreign;
-  for (const runner::Record* record : records) {
+  for (const trace::Record* record : records) {
     Activity activity = activity_of(*record, start);
     if (record->call.thread == thread) {
       activity.region = finder.innermost_at(time_of_issue(*record) - start);
@@ -76,20 +76,20 @@ void add_activities(std::span<const runner::Record* const> records, uint32_t thr
 
 }  // namespace
 
-void attribute(const runner::Recording& recording, const Profile& profile,
+void attribute(const runner::TraceResult& traced, const Profile& profile,
                std::span<timeline::Run> runs) {
-  std::vector<const runner::Record*> records;
-  records.reserve(recording.records.size());
-  for (const runner::Record& record : recording.records) records.push_back(&record);
-  const auto issued = [](const runner::Record* record) { return time_of_issue(*record); };
+  std::vector<const trace::Record*> records;
+  records.reserve(traced.gpu.records.size());
+  for (const trace::Record& record : traced.gpu.records) records.push_back(&record);
+  const auto issued = [](const trace::Record* record) { return time_of_issue(*record); };
   std::ranges::stable_sort(records, {}, issued);
 
   for (timeline::Run& run : runs) {
-    const Nanoseconds start = recording.origin + std::llround(profile.runs[run.number].begin * 1e3);
+    const Nanoseconds start = traced.origin + std::llround(profile.runs[run.number].begin * 1e3);
     const auto first = std::ranges::lower_bound(records, start, {}, issued);
     const auto last =
         std::ranges::upper_bound(records, start + run.end + kProfileRounding, {}, issued);
-    add_activities({first, last}, recording.thread, start, run);
+    add_activities({first, last}, traced.thread, start, run);
   }
 }
 

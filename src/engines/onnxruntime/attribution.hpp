@@ -8,7 +8,7 @@ namespace ortdiag::engines {
 // Gives each run the work that was issued during it, and ties that to the innermost step that was
 // under way at the API call. Run::number says which of the profile's runs each is. The records may
 // be in any order.
-void attribute(const runner::Recording& recording, const Profile& profile,
+void attribute(const runner::TraceResult& traced, const Profile& profile,
                std::span<timeline::Run> runs);
 
 // By NodeId.

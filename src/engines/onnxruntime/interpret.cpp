@@ -28,18 +28,18 @@ std::vector<Run> steady_runs(const Profile& profile, const RunTally& tally) {
 std::optional<std::string> find_trace_fault(const ProfiledRuns& profiled, std::vector<Run>& runs) {
   if (runs.front().number < ProfiledRuns::kFirstSteady)
     return "ONNX Runtime's profiler reached its limit of a million events";
-  const runner::Recording& recording = profiled.recording;
-  attribute(recording, profiled.profile, runs);
+  const runner::TraceResult& traced = profiled.traced;
+  attribute(traced, profiled.profile, runs);
 
   // The profile does not tell which nodes launch something, so no size here claims that.
   timeline::Survey usual{.run = {.steps = runs.back().steps}};
   usual.sizes.resize(usual.run.steps.size());
-  if (auto fault = timeline::keep_sound_runs(runs, usual, recording.dropped_records)) return fault;
+  if (auto fault = timeline::keep_sound_runs(runs, usual, traced.gpu.dropped)) return fault;
 
   // Every run on CUDA at least waits for its stream.
   const bool uses_cuda = !std::ranges::all_of(profiled.profile.nodes, &ProfiledNode::on_cpu);
   const auto is_own = [&](const backend::Activity& activity) {
-    return activity.call && activity.call->thread == recording.thread;
+    return activity.call && activity.call->thread == traced.thread;
   };
   if (!uses_cuda || std::ranges::any_of(runs.front().activities, is_own)) return std::nullopt;
   for (Run& run : runs) run.activities.clear();
@@ -95,7 +95,7 @@ Observation interpret_runs(const ProfiledRuns& profiled, ProfiledModel model,
   timeline::Breakdown time = tally.time();
   timing.traced_runs = static_cast<int>(runs.size());
   timing.tracer = has_cupti ? backend::TraceSource::Cupti : backend::TraceSource::None;
-  timing.dropped_records = profiled.recording.dropped_records;
+  timing.dropped_records = profiled.traced.gpu.dropped;
   if (has_trace) {
     timing.profiler_overhead = remove_profiler_overhead(time, timing.latency.median);
     timing.split = time;

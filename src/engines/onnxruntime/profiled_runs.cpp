@@ -52,8 +52,7 @@ std::string place_of_loss(const std::filesystem::path& folder, const graph::Grap
 
 Profile read_own_profile(const ProfiledRuns& runs) {
   try {
-    return read_profile(runs.recording.profile,
-                        runs.saved ? nodes_in(runs.saved->graph()) : nullptr);
+    return read_profile(runs.traced.profile, runs.saved ? nodes_in(runs.saved->graph()) : nullptr);
   } catch (const InputError&) {
     throw InputError(
         "ONNX Runtime's profile holds no whole run, as when one run calls over a million nodes or "
@@ -85,7 +84,7 @@ ProfiledRuns make_profiled_runs(SessionPlan plan, const Schedule& schedule,
     process->run(1);
     process->run(std::min(schedule.runs, kMostProfiledRuns),
                  kProfiledShareOfBudget * schedule.budget_seconds);
-    runs.recording = process->finish_trace();
+    runs.traced = process->finish_trace();
   } catch (const RunnerLost& lost) {
     if (!runs.saved) throw;
     throw RunnerLost(lost.what() + place_of_loss(folder.path(), runs.saved->graph()), lost.remedy);

@@ -25,7 +25,7 @@ struct ProfiledRuns {
 
   std::optional<graph::Model> saved;  // The optimized graph, unless it was too large to save.
   Profile profile;
-  runner::Recording recording;
+  runner::TraceResult traced;
   std::string why_no_cupti;
 };
 

@@ -65,7 +65,7 @@ runner::Runs RunnerProcess::run(int count, double seconds) {
 }
 
 std::string RunnerProcess::start_trace() { return call(Command::StartTrace); }
-runner::Recording RunnerProcess::finish_trace() { return call(Command::FinishTrace); }
+runner::TraceResult RunnerProcess::finish_trace() { return call(Command::FinishTrace); }
 std::vector<Tensor> RunnerProcess::outputs() { return call(Command::Outputs); }
 runner::Machine RunnerProcess::describe() { return call(Command::Describe); }
 

@@ -31,7 +31,7 @@ class RunnerProcess {
   void feed(const std::vector<inputs::Feed>& feeds, bool on_device);
   runner::Runs run(int count, double seconds = 0);
   std::string start_trace();
-  runner::Recording finish_trace();
+  runner::TraceResult finish_trace();
   std::vector<Tensor> outputs();
   runner::Machine describe();
 

@@ -11,6 +11,7 @@ NAMES = [
     "latency",
     "gains",
     "tune",
+    "record",
     "fixtures",
 ]
 

@@ -1,0 +1,79 @@
+// A program whose shapes change on every run never shows what a run costs when they repeat.
+#include "../onnxruntime/runner_process.hpp"
+#include "../onnxruntime/staged_model.hpp"
+#include "../running.hpp"
+#include "ortdiag/core/error.hpp"
+#include "ortdiag/engines/recording.hpp"
+
+namespace ortdiag::engines {
+namespace {
+
+constexpr double kReplayTimeout = 60;
+constexpr double kReplayBudget = 5;
+
+// Each set of feeds is run twice in a row. It is sent before both runs, so that the two differ only
+// in whether the shapes have changed.
+std::vector<double> time_shape_changes(RunnerProcess& process,
+                                       const std::vector<std::vector<inputs::Feed>>& feed_sets) {
+  const Budget budget(kReplayBudget);
+  std::vector<double> extra_times;
+  for (const std::vector<inputs::Feed>& feeds : feed_sets) {
+    process.feed(feeds, false);
+    const double changed = process.run(1).latencies.front();
+    process.feed(feeds, false);
+    const double repeated = process.run(1).latencies.front();
+    extra_times.push_back(changed - repeated);
+    if (extra_times.size() >= 2 && !budget.allows(1)) break;
+  }
+  return extra_times;
+}
+
+bool revisits_shapes(const observation::SessionSetup& setup) {
+  const auto is_noted = [](const observation::RunGroup& group) { return group.inputs.has_value(); };
+  const int64_t changes = setup.sum(&observation::RunGroup::changed).count;
+  return std::ranges::all_of(setup.groups, is_noted) && changes > 2 * std::ssize(setup.groups);
+}
+
+}  // namespace
+
+std::optional<double> replay_shape_changes(const observation::SessionSetup& setup,
+                                           const graph::Model& model, const SessionConfig& config,
+                                           const std::vector<inputs::InputRequest>& requests) try {
+  std::vector<std::vector<inputs::Feed>> feed_sets;
+  feed_sets.reserve(requests.size());
+  for (const inputs::InputRequest& request : requests)
+    feed_sets.push_back(inputs::make_inputs(model.graph(), request).feeds);
+
+  RunnerProcess process(system::find_onnxruntime(setup.python), kReplayTimeout);
+  const StagedModel staged(model, process.load(), config);
+  if (setup.is_on_cuda()) {
+    runner::ProviderOptions options = setup.asked_cuda_options;
+    // These hold addresses in the program's memory.
+    std::erase_if(options, [](const auto& option) {
+      return option.first.ends_with("user_compute_stream") ||
+             option.first.starts_with("gpu_external");
+    });
+    process.configure(options);
+  }
+  process.open(staged.request());
+
+  std::vector<double> extra_times = time_shape_changes(process, feed_sets);
+  // A shape that has been seen before can be far cheaper than a new one.
+  if (revisits_shapes(setup)) {
+    feed_sets.resize(extra_times.size());
+    extra_times = time_shape_changes(process, feed_sets);
+  } else {
+    extra_times.erase(extra_times.begin());  // That was the session's first run.
+  }
+  return std::max(0.0, observation::summarize_latency(extra_times, 0).median);
+} catch (const InputError&) {
+  return std::nullopt;
+} catch (const EnvironmentError&) {
+  return std::nullopt;
+} catch (const Refusal&) {
+  return std::nullopt;
+} catch (const RunnerLost&) {
+  return std::nullopt;
+}
+
+}  // namespace ortdiag::engines

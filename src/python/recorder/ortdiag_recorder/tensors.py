@@ -1,0 +1,73 @@
+"""The shapes and places of a run's tensors."""
+
+from __future__ import annotations
+
+import weakref
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+ndarray = np.ndarray
+
+
+def layout_of(value: Any) -> tuple[Any, str]:
+    """The shape and the device. A list, a map or a sparse tensor has no shape here."""
+    if isinstance(value, ndarray):
+        return value.shape, "cpu"
+    if hasattr(value, "is_tensor") and value.is_tensor():
+        return tuple(value.shape()), value.device_name()
+    return None, "cpu"
+
+
+def address_of(array: Any) -> int:
+    return array.__array_interface__["data"][0]
+
+
+class RecentOutputs:
+    """Finds an input that is the very memory of an earlier output. It keeps no array alive."""
+
+    def __init__(self) -> None:
+        self.by_setup: dict[int, dict[int, tuple[str, weakref.ref[Any]]]] = {}
+
+    def remember(self, setup: int, names: list[str], outputs: list[Any]) -> None:
+        self.by_setup[setup] = {
+            address_of(array): (name, weakref.ref(array))
+            for name, array in zip(names, outputs)
+            if isinstance(array, ndarray) and array.size
+        }
+
+    def source_of(self, value: Any) -> tuple[int, str] | None:
+        """The setup and the output."""
+        if not isinstance(value, ndarray):
+            return None
+        address = address_of(value)
+        for setup, outputs in self.by_setup.items():
+            if address not in outputs:
+                continue
+            name, reference = outputs[address]
+            array = reference()
+            if array is not None and array.nbytes == value.nbytes:
+                return setup, name
+        return None
+
+
+def save_arrays(file: Path, feeds: dict[str, Any]) -> bool:
+    """As a .npz file, unless some input is no array of numbers."""
+    import zipfile
+
+    arrays = {name: to_array(value) for name, value in feeds.items()}
+    if not all(
+        isinstance(array, ndarray) and array.dtype.kind in "biuf" for array in arrays.values()
+    ):
+        return False
+    # np.savez would take an input named "file" for its own argument.
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.save(entry, array)
+    return True
+
+
+def to_array(value: Any) -> Any:
+    return value.numpy() if hasattr(value, "is_tensor") and value.is_tensor() else value
