@@ -8,7 +8,7 @@ from .tensors import layout_of
 
 
 class BoundTensors:
-    """Each method has the name and the arguments of the IOBinding method that it follows."""
+    """Each bind_ and clear_ method has the name and the arguments of the IOBinding method that it follows."""
 
     def __init__(self, keeps_values: bool) -> None:
         self.keeps_values = keeps_values
@@ -16,8 +16,8 @@ class BoundTensors:
         self.values: dict[str, Any] = {}
         self.outputs_on_gpu: set[str] = set()
 
-    def has_outputs_on_gpu(self) -> bool:
-        return bool(self.outputs_on_gpu)
+    def outline(self) -> Any:
+        return self.inputs.copy(), bool(self.outputs_on_gpu)
 
     def bind_cpu_input(self, name: str, arr_on_cpu: Any) -> None:
         self.bind_ortvalue_input(name, arr_on_cpu)

@@ -18,7 +18,8 @@ from typing import Any
 from . import options
 from .bindings import FOLLOWED_METHODS, BoundTensors
 from .creation import Creation
-from .recorder import ASYNC, Recorder, Run, SessionState
+from .recorder import ASYNC, Recorder
+from .session_state import Run, SessionState
 from .spool import SpoolFull
 
 now = time.monotonic_ns

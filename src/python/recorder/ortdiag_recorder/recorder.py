@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import sys
-import threading
 import time
 import weakref
 from pathlib import Path
@@ -14,52 +13,16 @@ from typing import Any
 from . import models, options, tensors
 from .gpu import Gpu
 from .options import CUDA
+from .session_state import Run, SessionState
 from .setups import MOST_SAVED_INPUTS, MOST_SETUPS, OTHER_SHAPES, Setup
 from .spool import Spool
-from .tensors import layout_of, ndarray
+from .tensors import layout_of
 from .timeline import Timeline
 from .tracing import Trace
 
 # Looking for outputs that come back is slow, so only a setup's first runs are checked.
 RUNS_CHECKED_FOR_FEEDBACK = 32
 ASYNC = "run_async"
-
-
-class SessionState:
-    def __init__(self, session: Any, setup: Setup, states: dict[int, SessionState]) -> None:
-        self.setup = setup
-        self.has_run = False
-        self.open_runs = 0
-        self.last_shapes: Any = None
-        self.trace: Trace | None = None
-        self.hides_profile = False
-        address = id(session)
-
-        def forget(_: Any) -> None:
-            setup.sessions_alive -= 1
-            states.pop(address, None)
-
-        self.session = weakref.ref(session, forget)
-        states[address] = self
-        setup.add_session()
-
-    def kind_of_run(self, layouts: Any) -> str:
-        if not self.has_run:
-            return "first"
-        # A session from before the recording has run, but on unknown shapes.
-        if layouts == self.last_shapes or self.last_shapes is None:
-            return "repeated"
-        is_only_reordered = dict(layouts) == dict(self.last_shapes)
-        return "repeated" if is_only_reordered else "changed"
-
-
-class Run:
-    __slots__ = ("kind", "shapes", "state", "trace", "traced_since")
-    state: SessionState
-    shapes: int
-    kind: str
-    trace: Trace | None
-    traced_since: int | None
 
 
 class Recorder:
@@ -146,13 +109,13 @@ class Recorder:
             replaced.setup.sessions_alive -= 1
         setup = self.setup_for(session, description)
         tally = setup.tally(OTHER_SHAPES, "creation")
-        self.spool.add_call(tally, begin, duration, threading.get_native_id())
+        self.spool.add_call(tally, begin, duration)
         return SessionState(session, setup, self.states)
 
     def add_failed_creation(self, begin: int, duration: int, reason: str) -> None:
         if self.failed_creations is None:
             self.failed_creations = self.spool.new_tally(of="failed creation", reason=reason)
-        self.spool.add_call(self.failed_creations, begin, duration, threading.get_native_id())
+        self.spool.add_call(self.failed_creations, begin, duration)
 
     def start_trace(self, session: Any, state: SessionState, prefix: str) -> None:
         description = state.setup.description
@@ -193,27 +156,19 @@ class Recorder:
         self.timeline.enter(time.monotonic_ns())
         state = self.states.get(id(session)) or self.adopt(session)
         setup = state.setup
-        if binding:
-            layouts = tuple(binding.inputs.items())
-        else:
-            layouts = tuple(
-                [
-                    (name, (value.shape, "cpu") if type(value) is ndarray else layout_of(value))
-                    for name, value in feeds.items()
-                ]
-            )
-
         run = Run()
         run.state = state
-        run.kind = state.kind_of_run(layouts)
-        state.has_run = True
-        state.last_shapes = layouts
+        # Most runs are like the last, and that is quicker to see than what they are.
+        outline = (method, binding.outline() if binding else tensors.outline_of(feeds))
+        if outline == state.last_outline:
+            run.kind = "repeated"
+            run.shapes = state.last_shapes
+        else:
+            self.classify(run, method, feeds, binding)
+            is_known = outline[1] is not None and run.shapes != OTHER_SHAPES
+            state.last_outline = outline if is_known else None
         state.open_runs += 1
 
-        key = (method, layouts, binding and binding.has_outputs_on_gpu())
-        run.shapes = setup.shapes_by_key.get(key, OTHER_SHAPES)
-        if run.shapes == OTHER_SHAPES and setup.may_note_shapes(state.trace is not None):
-            run.shapes = self.note_shapes(setup, key, feeds)
         if setup.runs < RUNS_CHECKED_FOR_FEEDBACK:
             self.look_closer(setup, feeds, run_options)
         setup.runs += 1
@@ -224,6 +179,23 @@ class Recorder:
         run.trace = state.trace
         run.traced_since = run.trace.begin_run() if run.trace else None
         return run
+
+    def classify(self, run: Run, method: str, feeds: Any, binding: Any) -> None:
+        state = run.state
+        setup = state.setup
+        layouts = (
+            binding.inputs.copy()
+            if binding
+            else {name: layout_of(value) for name, value in feeds.items()}
+        )
+        run.kind = state.kind_of_run(layouts)
+        key = (method, tuple(layouts.items()), bool(binding and binding.outputs_on_gpu))
+        run.shapes = setup.shapes_by_key.get(key, OTHER_SHAPES)
+        if run.shapes == OTHER_SHAPES and setup.may_note_shapes(state.trace is not None):
+            run.shapes = self.note_shapes(setup, key, feeds)
+        state.has_run = True
+        state.last_layouts = layouts
+        state.last_shapes = run.shapes
 
     def note_shapes(self, setup: Setup, key: Any, feeds: Any) -> int:
         method, layouts, has_outputs_on_gpu = key
@@ -239,7 +211,7 @@ class Recorder:
             key,
             method=method,
             inputs=inputs,
-            outputs_on_gpu=bool(has_outputs_on_gpu),
+            outputs_on_gpu=has_outputs_on_gpu,
             values=file if is_saved else None,
         )
 
@@ -271,7 +243,7 @@ class Recorder:
         setup = state.setup
         state.open_runs -= 1
         tally = setup.tally(run.shapes, "failed" if has_failed else run.kind, run.trace is not None)
-        self.spool.add_call(tally, begin, duration, threading.get_native_id())
+        self.spool.add_call(tally, begin, duration)
 
         if run.trace:
             if run.traced_since:

@@ -11,6 +11,7 @@ import mmap
 import os
 import random
 import tempfile
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -73,11 +74,11 @@ class Spool:
         table[row + TOTAL] += duration
         table[row + COUNT] = count + 1
 
-    def add_call(self, tally: int, begin: int, duration: int, thread: int) -> None:
+    def add_call(self, tally: int, begin: int, duration: int) -> None:
         self.add_duration(tally, duration)
         count = self.table[CALL_COUNT]
         if count >= MOST_CALLS:
             return
-        for offset, value in enumerate((tally, begin, duration, thread)):
+        for offset, value in enumerate((tally, begin, duration, threading.get_native_id())):
             self.table[HEADER_SIZE + count * CALL_SIZE + offset] = value
         self.table[CALL_COUNT] = count + 1

@@ -20,6 +20,12 @@ def layout_of(value: Any) -> tuple[Any, str]:
     return None, "cpu"
 
 
+def outline_of(feeds: dict[str, Any]) -> Any:
+    """Equal for feeds of the same names and shapes. None unless all are NumPy arrays."""
+    shapes = [value.shape for value in feeds.values() if type(value) is ndarray]
+    return (list(feeds), shapes) if len(shapes) == len(feeds) else None
+
+
 def address_of(array: Any) -> int:
     return array.__array_interface__["data"][0]
 

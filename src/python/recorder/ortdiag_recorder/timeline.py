@@ -7,6 +7,9 @@ import time
 
 from .spool import BUSY_TIME, COMPUTING_TIME, FIRST_BEGIN, LAST_END, RECORDER_TIME, Spool
 
+# Reading the CPU clock is a system call, and so is left out while the mean gap is under this.
+NOTABLE_GAP = 100_000
+
 
 class Timeline:
     """Calls of several threads may overlap, and each instant counts once."""
@@ -17,8 +20,11 @@ class Timeline:
         self.gaps = spool.new_tally(of="gap")
         self.open_calls = 0
         self.counted_until = 0
-        # The thread that ended the last run, and its CPU time then. None after any other call.
-        self.after_run: tuple[int, int] | None = None
+        self.follows_run = False
+        self.gap_count = 0
+        self.gap_time = 0
+        # The thread that ended the last run, and its CPU time then.
+        self.cpu_clock: tuple[int, int] | None = None
 
     def enter(self, now: int) -> None:
         self.open_calls += 1
@@ -26,12 +32,16 @@ class Timeline:
             return
         if not self.table[FIRST_BEGIN]:
             self.table[FIRST_BEGIN] = now
-        if self.after_run:
-            self.spool.add_duration(self.gaps, max(0, now - self.counted_until))
-            thread, cpu_time = self.after_run
-            if thread == threading.get_ident():
-                self.table[COMPUTING_TIME] += max(0, time.thread_time_ns() - cpu_time)
+        if self.follows_run:
+            self.add_gap(max(0, now - self.counted_until))
         self.counted_until = now
+
+    def add_gap(self, duration: int) -> None:
+        self.spool.add_duration(self.gaps, duration)
+        self.gap_count += 1
+        self.gap_time += duration
+        if self.cpu_clock and self.cpu_clock[0] == threading.get_ident():
+            self.table[COMPUTING_TIME] += max(0, time.thread_time_ns() - self.cpu_clock[1])
 
     def leave(self, duration: int, is_run: bool) -> None:
         """`duration` is ONNX Runtime's part of the call. The rest is the recorder's own."""
@@ -42,4 +52,7 @@ class Timeline:
         if self.open_calls == 0 and busy > duration:
             self.table[RECORDER_TIME] += busy - duration
         self.table[LAST_END] = self.counted_until = now
-        self.after_run = (threading.get_ident(), time.thread_time_ns()) if is_run else None
+        self.follows_run = is_run
+        self.cpu_clock = None
+        if is_run and self.gap_time >= NOTABLE_GAP * self.gap_count:
+            self.cpu_clock = (threading.get_ident(), time.thread_time_ns())
