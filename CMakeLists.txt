@@ -3,6 +3,7 @@ project(ortdiag VERSION 0.1.0 LANGUAGES CXX)
 
 option(ORTDIAG_TESTS "Build the tests" ON)
 option(ORTDIAG_UNITY "Compile each folder as one file: far quicker from cold, and slower after a small change" OFF)
+option(ORTDIAG_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -19,6 +20,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # Aggregates here leave trailing members to their defaults on purpose.
 set(ORTDIAG_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${ORTDIAG_WARNINGS}>")
+
+if(ORTDIAG_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 include(cmake/dependencies.cmake)
 add_subdirectory(src)

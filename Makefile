@@ -7,25 +7,44 @@ PREFIX := $(HOME)/.local
 # The two slashes mark the start of the path, which make cannot otherwise tell from the start of a word.
 quoted = "$(if $(filter ~ ~/%,$(firstword $1)),$(subst //~,$$HOME,//$1),$1)"
 CORPUS_FLAG = $(if $(CORPUS),--corpus $(call quoted,$(CORPUS)))
+CONFIGURE = cmake -S . -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(ENV) -DPython_ROOT_DIR=$(ENV) \
+  -DCMAKE_CXX_COMPILER=$(ENV)/bin/x86_64-conda-linux-gnu-g++ -DORTDIAG_UNITY=ON \
+  -DCMAKE_CXX_COMPILER_LAUNCHER=$(ENV)/bin/ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=$(ENV)/bin/ccache
 export USER_PATH := $(PATH)
 export PATH := $(CURDIR)/.env/bin:$(PATH)
 
-.PHONY: all program cuda12 demo test lint format bundle gpu-check rehearse-gpu-check install wheel check-wheel fuzz clean
+.PHONY: all program cuda12 demo test quick-test sanitize docs lint format bundle gpu-check rehearse-gpu-check install wheel check-wheel fuzz clean
 
 all: build/build.ninja
 	@cmake --build build
 
 program: build/build.ninja
-	@cmake --build build --target ortdiag
+	@cmake --build build --target program
 
 cuda12: program
 	CMAKE_FLAGS="$(CMAKE_FLAGS)" tools/build_cuda12
 
-demo: program
-	build/ortdiag profile sample_models/cnn_view.onnx --dim batch=32
+# `diagnose` needs none of the CUDA kernels, which take longer to build than all the rest.
+demo: build/build.ninja
+	@cmake --build build --target ortdiag
+	build/ortdiag diagnose sample_models/cnn_view.onnx --dim batch=32
 
 test: all
 	ctest --test-dir build --output-on-failure --parallel $(shell nproc)
+
+quick-test: build/build.ninja
+	@cmake --build build --target unit_tests
+	build/unit_tests
+
+# Renews the pages that are generated from the code.
+docs: build/build.ninja
+	@cmake --build build --target unit_tests
+	ORTDIAG_UPDATE_DOCS=1 build/unit_tests --source-file=*docs_test*
+
+sanitize: .env/.installed
+	$(CONFIGURE) -B build/sanitized -DCMAKE_CXX_FLAGS_RELEASE=-O0 -DORTDIAG_SANITIZE=ON -DORTDIAG_CUDA=OFF
+	@cmake --build build/sanitized --target unit_tests
+	ASAN_OPTIONS=detect_leaks=0 build/sanitized/unit_tests
 
 lint: build/build.ninja
 	tools/lint
@@ -61,9 +80,7 @@ clean:
 	rm -rf build
 
 build/build.ninja: .env/.installed
-	cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(ENV) -DPython_ROOT_DIR=$(ENV) \
-	  -DCMAKE_CXX_COMPILER=$(ENV)/bin/x86_64-conda-linux-gnu-g++ -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DORTDIAG_UNITY=ON \
-	  -DCMAKE_CXX_COMPILER_LAUNCHER=$(ENV)/bin/ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=$(ENV)/bin/ccache $(CMAKE_FLAGS)
+	$(CONFIGURE) -B build -DCMAKE_CXX_FLAGS_RELEASE=-O2 $(CMAKE_FLAGS)
 
 .env/.installed: environment.yml requirements.txt
 	tools/make_env

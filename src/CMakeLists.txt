@@ -36,6 +36,8 @@ add_dependencies(ortdiag_engines ortdiag_runner)
 
 add_executable(ortdiag main.cpp)
 target_link_libraries(ortdiag PRIVATE ortdiag_cli)
+# The program, with all that it may load.
+add_custom_target(program DEPENDS ortdiag)
 
 include(${PROJECT_SOURCE_DIR}/cmake/kernel_tables.cmake)
 ortdiag_embed_kernel_tables(ortdiag_placement)
@@ -55,5 +57,5 @@ if(ORTDIAG_HAS_CUDA)
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/trace/shim/exports.map)
   set_target_properties(ortdiag_trace_module PROPERTIES OUTPUT_NAME ortdiag_trace)
   add_subdirectory(cuda)
-  add_dependencies(ortdiag ortdiag_cuda ortdiag_trace_module)
+  add_dependencies(program ortdiag_cuda ortdiag_trace_module)
 endif()

@@ -37,7 +37,7 @@ def add_programs(build: Path, bundle: Path) -> None:
     for folder in ["sample_models", "tools/gpu_check"]:
         shutil.copytree(ROOT / folder, bundle / folder, ignore=skipped)
     shutil.copy(ROOT / "tools/gpu-check", bundle / "tools")
-    shutil.copy(ROOT / "docs/gpu-check.md", bundle)
+    shutil.copy(ROOT / "CONTRIBUTING.md", bundle)
     (bundle / "Makefile").write_text(MAKEFILE)
 
 

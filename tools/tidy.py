@@ -30,6 +30,7 @@ def main() -> int:
             command = [
                 "clang-tidy",
                 "--quiet",
+                "--experimental-custom-checks",
                 "-p",
                 folder,
                 f"--extra-arg=-idirafter{gcc_headers}",

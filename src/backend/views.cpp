@@ -13,8 +13,8 @@ namespace {
 
 Shape reshaped(Dims input, const Shape& target, bool zero_is_literal) {
   const auto misfit = [&] {
-    return RunError(fmt::format("a tensor of shape {} cannot be reshaped to {}", describe(input),
-                                describe(target)));
+    return RunError(fmt::format("a tensor of shape {} cannot be reshaped to {}",
+                                format_shape(input), format_shape(target)));
   };
   Shape shape = target;
   int64_t* open = nullptr;
@@ -44,7 +44,7 @@ Shape squeezed(Dims input, const Shape& axes) {
   Shape shape;
   for (size_t axis = 0; axis < input.size(); ++axis) {
     if (chosen[axis] && input[axis] != 1) {
-      throw RunError(fmt::format("axis {} of {} cannot be squeezed", axis, describe(input)));
+      throw RunError(fmt::format("axis {} of {} cannot be squeezed", axis, format_shape(input)));
     }
     if (axes.empty() ? input[axis] != 1 : !chosen[axis]) shape.push_back(input[axis]);
   }

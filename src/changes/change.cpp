@@ -43,7 +43,7 @@ passes::Options passes_for(const std::vector<std::string>& rewrite_flags) {
     return std::ranges::count(rewrite_flags, flag) > 0;
   };
   passes::Options options{.for_cuda_graph = has(kForCudaGraphFlag)};
-  for (const passes::Pass* pass : passes::all_passes()) {
+  for (const passes::Pass* pass : passes::kAllPasses) {
     if (!pass->is_opt_in() || has(pass->opt_in.flag)) options.passes.insert(pass);
   }
   if (has(passes::kFuseFlag.flag)) options.group_norm = passes::GroupNormForm::Contrib;

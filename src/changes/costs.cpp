@@ -40,12 +40,12 @@ bool can_bind(const findings::Evidence& evidence) {
 
 Costs estimate_costs(const findings::Evidence& evidence) {
   const auto time_of = [&](const timeline::RunStyle& style) {
-    return timeline::estimate_styled(evidence.graph(), evidence.survey, evidence.kernels,
+    return timeline::estimate_styled(evidence.graph(), evidence.sized_run, evidence.kernels,
                                      evidence.seen.card.value(), style);
   };
   Costs costs{
       .plain = evidence.time.total,
-      .is_whole = std::ranges::all_of(evidence.survey.sizes, &timeline::StepSize::is_known)};
+      .is_whole = std::ranges::all_of(evidence.sized_run.sizes, &timeline::StepSize::is_known)};
   if (!can_bind(evidence)) return costs;
   if (const std::set<std::string> cache = cached_tensors(evidence.original); !cache.empty()) {
     costs.bound = time_of({cache});

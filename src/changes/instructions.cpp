@@ -115,10 +115,11 @@ std::string code_for(const Ranked& ranked, const Setting& setting, const std::st
   const bool has_feeds = change.replays() || (change.binds && !has_cache(setting.graph));
   std::string code = has_feeds ? "import numpy as np\n" : "";
   // ONNX Runtime reads only the binary format.
-  const bool is_text = !change.rewrites && setting.model_path.ends_with(".onnxtxt");
+  const bool is_text = !change.rewrites && graph::is_text_model(setting.model_path);
   if (is_text) code += "import onnx\n";
   code += "import onnxruntime as ort\n\n";
-  const std::string model = is_text ? fmt::format("onnx.load({}).SerializeToString()", path) : path;
+  const std::string model =
+      is_text ? fmt::format("onnx.load({}, format=\"onnxtxt\").SerializeToString()", path) : path;
   code += unindented(findings::session_code(model, change.provider_options));
   if (has_feeds) code += unindented(feeds_code(setting.inputs));
   if (change.replays()) return code + unindented(findings::replay_code(change.binds));

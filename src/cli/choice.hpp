@@ -16,7 +16,7 @@ void add_choice(CLI::App& command, const char* flag, Enum& value,
     value = std::ranges::find(choices, word, &std::pair<std::string, Enum>::first)->second;
   };
   command.add_option_function<std::string>(flag, choose, help)
-      ->check(CLI::IsMember(words))
+      ->transform(CLI::IsMember(words, CLI::ignore_case))
       ->option_text(fmt::to_string(fmt::join(words, "|")));
 }
 

@@ -41,12 +41,17 @@ int run(int argc, char** argv) {
                   fmt::format("'{}' is not a command; try `ortdiag profile model.onnx`, or --help",
                               argv[1]));
     }
-    program.parse(own_words, argv);
-    return action ? action()
-                  : fail(kBadInput,
-                         "no command was given; try `ortdiag profile model.onnx`, or --help");
-  } catch (const CLI::Success& help_or_version) {
-    return program.exit(help_or_version);
+    try {
+      program.parse(own_words, argv);
+    } catch (const CLI::Success& help_or_version) {
+      std::ostringstream text;
+      program.exit(help_or_version, text);
+      print_output(text.str());
+      return kDone;
+    }
+    if (!action)
+      return fail(kBadInput, "no command was given; try `ortdiag profile model.onnx`, or --help");
+    return action();
   } catch (const CLI::ParseError& error) {
     return fail(kBadInput, fmt::format("{}; see --help", error.what()));
   } catch (const InputError& error) {

@@ -38,22 +38,21 @@ struct CompareCommand {
 
   int run() {
     Pair<std::string> labels = paths;
-    const jobs::Contenders contenders = is_saved_report(paths.a) || is_saved_report(paths.b)
-                                            ? read_reports()
-                                            : analyse_models(labels);
-    const report::Comparison comparison =
-        jobs::compare(contenders, labels, tolerance_percent / 100);
+    const jobs::ComparedReports compared = is_saved_report(paths.a) || is_saved_report(paths.b)
+                                               ? read_reports()
+                                               : analyse_models(labels);
+    const report::Comparison comparison = jobs::compare(compared, labels, tolerance_percent / 100);
     outputs.write(
         Outputs::Formats{[&](bool colour) { return report::to_terminal(comparison, colour); },
                          [&] { return report::to_json(comparison); },
                          [&] { return report::to_markdown(comparison); }});
     if (fail_on.empty() || comparison.regressions.empty()) return kDone;
-    fmt::print(stderr, "ortdiag: --fail-on regression: B {}\n",
-               printable(listed(comparison.regressions)));
+    print_error(
+        fmt::format("--fail-on regression: B {}", printable(listed(comparison.regressions))));
     return kCheckFailed;
   }
 
-  jobs::Contenders read_reports() const {
+  jobs::ComparedReports read_reports() const {
     if (!is_saved_report(paths.a) || !is_saved_report(paths.b))
       throw InputError(
           "give two saved reports or two models; `ortdiag profile MODEL --json FILE` saves a "
@@ -97,7 +96,7 @@ struct CompareCommand {
     return each;
   }
 
-  jobs::Contenders analyse_models(Pair<std::string>& labels) {
+  jobs::ComparedReports analyse_models(Pair<std::string>& labels) {
     Pair<jobs::ProfileOptions> each = options_of_each();
     if (paths.b.empty()) labels.b = paths.a;
     ProgressLine progress;
@@ -114,25 +113,25 @@ struct CompareCommand {
     jobs::add_known_sizes(a, each.a);
     each.b.inputs.known = each.a.inputs.known;
 
-    jobs::Contenders contenders = (only_diagnose ? jobs::diagnose_both : jobs::profile_both)(
+    jobs::ComparedReports compared = (only_diagnose ? jobs::diagnose_both : jobs::profile_both)(
         {&a, &b}, each, [&](const std::string& stage) { progress.begin(stage); });
     // With one model, each engine's self-check has done this.
     if (!paths.b.empty() && !output_tolerance.is_off) {
       progress.begin("comparing the outputs (--output-tolerance none skips this)");
       if (only_diagnose) {
-        contenders.notes.emplace_back("With --no-run, the outputs are not compared.");
+        compared.notes.emplace_back("With --no-run, the outputs are not compared.");
       } else {
-        jobs::compare_outputs(contenders, {&a, &b}, each.a, output_tolerance);
+        jobs::compare_outputs(compared, {&a, &b}, each.a, output_tolerance);
       }
     }
-    const auto describe_runtime = [&](const report::Report& report, jobs::EngineChoice choice) {
+    const auto runtime_in_words = [&](const report::Report& report, jobs::EngineChoice choice) {
       if (each.a.engine != each.b.engine && choice == jobs::EngineChoice::Builtin)
         return std::string(" on the built-in engine");
       return " on ONNX Runtime " + report.ort_release;
     };
-    labels.a += describe_runtime(contenders.reports.a, each.a.engine);
-    labels.b += describe_runtime(contenders.reports.b, each.b.engine);
-    return contenders;
+    labels.a += runtime_in_words(compared.reports.a, each.a.engine);
+    labels.b += runtime_in_words(compared.reports.b, each.b.engine);
+    return compared;
   }
 };
 

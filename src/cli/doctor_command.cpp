@@ -7,19 +7,20 @@
 #include "ortdiag/cli/cli.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/system/doctor.hpp"
+#include "outputs.hpp"
 
 namespace ortdiag::cli {
 namespace {
 
 // Returns whether all is well.
-bool print_section(std::string_view title, const std::vector<system::Checkup>& checkups) {
-  fmt::print("{}\n", title);
-  for (const auto& [subject, state, remedy] : checkups) {
-    fmt::print("  {:9}{:15}{}\n", remedy.empty() ? "ok" : "problem", printable(subject),
-               printable(state));
-    if (!remedy.empty()) fmt::print("{:26}fix: {}\n", "", printable(remedy));
+bool print_section(std::string_view title, const std::vector<system::CheckResult>& results) {
+  print_output(fmt::format("{}\n", title));
+  for (const auto& [subject, state, remedy] : results) {
+    print_output(fmt::format("  {:9}{:15}{}\n", remedy.empty() ? "ok" : "problem",
+                             printable(subject), printable(state)));
+    if (!remedy.empty()) print_output(fmt::format("{:26}fix: {}\n", "", printable(remedy)));
   }
-  return std::ranges::all_of(checkups, &std::string::empty, &system::Checkup::remedy);
+  return std::ranges::all_of(results, &std::string::empty, &system::CheckResult::remedy);
 }
 
 struct DoctorCommand {
@@ -27,11 +28,12 @@ struct DoctorCommand {
   bool strict = false;
 
   int run() const {
-    const std::vector<system::Checkup> of_python = system::check_python(python);
+    const std::vector<system::CheckResult> of_python = system::check_python(python);
     const bool can_measure = print_section("ortdiag", system::check_own_needs());
-    fmt::print("{}\n\n", can_measure ? "`profile` measures on the GPU."
-                                     : "`profile` cannot measure on a GPU here, so it estimates. "
-                                       "No other command needs one.");
+    print_output(fmt::format(
+        "{}\n\n", can_measure ? "`profile` measures on the GPU."
+                              : "`profile` cannot measure on a GPU here, so it estimates. "
+                                "No other command needs one."));
     const bool runs_on_cuda = print_section("Your ONNX Runtime", of_python);
     return strict && !(can_measure && runs_on_cuda) ? kCheckFailed : kDone;
   }

@@ -1,6 +1,7 @@
 #include "flags.hpp"
 
 #include <cmath>
+#include <regex>
 
 #include "choice.hpp"
 #include "ortdiag/core/error.hpp"
@@ -25,6 +26,7 @@ std::string with_installed_release(const std::string& releases) {
   std::vector<std::string> each = CLI::detail::split(releases, ',');
   for (std::string& release : each) {
     if (release == "installed") release = installed_release();
+    if (release.starts_with('v')) release.erase(0, 1);
   }
   return CLI::detail::join(each, ",");
 }
@@ -39,6 +41,16 @@ Notes choose_card(jobs::ProfileOptions& options) {
   if (is_known || !present) return {};
   return {
       fmt::format("ortdiag has no figures for this machine's {}; give them with --gpu.", *present)};
+}
+
+CLI::Validator in_decimal() {
+  // CLI11 would read "010" as an octal 8.
+  const auto drop_leading_zeros = [](std::string& text) {
+    static const std::regex kZeros(R"(^(\s*\+?)0+(?=[\d_']))");
+    text = std::regex_replace(text, kZeros, "$1");
+    return "";
+  };
+  return {drop_leading_zeros, ""};
 }
 
 CLI::Validator number_up_to(double most) {
@@ -83,8 +95,18 @@ void add_release_flags(CLI::App& app, jobs::ProfileOptions& options) {
 void add_level_flag(CLI::App& app, jobs::ProfileOptions& options) {
   using placement::Level;
   add_choice(app, "--level", options.level,
-             {{"all", Level::All}, {"basic", Level::Basic}, {"none", Level::None}},
+             {{"all", Level::All},
+              {"extended", Level::Extended},
+              {"basic", Level::Basic},
+              {"none", Level::None}},
              "The session's graph optimization level");
+  const auto from_own_name = [](const std::string& word) -> std::string {
+    const std::string lower = CLI::detail::to_lower(word);
+    if (lower == "ort_disable_all" || lower == "disable") return "none";
+    constexpr std::string_view kPrefix = "ort_enable_";
+    return lower.starts_with(kPrefix) ? lower.substr(kPrefix.size()) : lower;
+  };
+  app.get_option("--level")->transform(from_own_name);
 }
 
 void add_gpu_flag(CLI::App& app, std::string& card) {
@@ -116,6 +138,7 @@ void add_input_flags(CLI::App& app, InputFlags& inputs, jobs::ProfileOptions& op
   repeatable("--input", inputs.files, "[INPUT=]FILE",
              "Read an input from a .npy or .pb file, or all from a .npz or a test_data_set folder");
   app.add_option("--seed", options.inputs.seed, "Seed of the inputs, if any are generated")
+      ->transform(in_decimal())
       ->capture_default_str();
 }
 
@@ -128,9 +151,11 @@ void add_run_flags(CLI::App& app, jobs::ProfileOptions& options) {
       {{"auto", DeviceChoice::Auto}, {"cuda", DeviceChoice::Cuda}, {"cpu", DeviceChoice::Cpu}},
       "Where to run; auto takes a GPU if there is one");
   app.add_option("--warmup", options.schedule.warmup, "Untimed runs after the first")
+      ->transform(in_decimal())
       ->check(CLI::Range(0, kMostRuns).description(""))
       ->capture_default_str();
   app.add_option("--runs", options.schedule.runs, "Timed runs")
+      ->transform(in_decimal())
       ->check(CLI::Range(1, kMostRuns).description(""))
       ->capture_default_str();
   app.add_option("--budget", options.schedule.budget_seconds,
@@ -139,6 +164,7 @@ void add_run_flags(CLI::App& app, jobs::ProfileOptions& options) {
       ->capture_default_str();
   app.add_option("--threads", options.threads,
                  "ONNX Runtime's intra_op_num_threads; 0 is one per core")
+      ->transform(in_decimal())
       ->check(CLI::Range(0, 1024).description(""))
       ->capture_default_str();
   const auto add_switch_off = [&](const char* flag, bool& value, const char* help) {

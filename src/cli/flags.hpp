@@ -7,6 +7,8 @@
 
 namespace ortdiag::cli {
 
+// Every flag that takes a whole number is transformed by this.
+CLI::Validator in_decimal();
 CLI::Validator number_up_to(double most);
 
 void add_tolerance_flag(CLI::App& app, verify::Tolerance& tolerance);

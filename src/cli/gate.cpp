@@ -8,6 +8,7 @@
 #include "ortdiag/cli/cli.hpp"
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/findings/catalogue.hpp"
+#include "outputs.hpp"
 
 namespace ortdiag::cli {
 namespace {
@@ -31,14 +32,22 @@ void Gate::add_flags(CLI::App& app) {
       ->option_text("warning|error|CODE")
       ->allow_extra_args(false)
       ->delimiter(',')
-      ->check([](const std::string& word) {
-        return word == "warning" || word == "error" ? "" : refuse_unknown(word);
+      ->transform([](const std::string& word) {
+        const std::string lower = lowercase(word);
+        return lower == "warn" ? "warning" : lower;
+      })
+      ->check([](const std::string& word) -> std::string {
+        if (word == "warning" || word == "error" || findings::is_finding_code(word)) return "";
+        return fmt::format(
+            "'{}' is not a finding's code (`ortdiag explain` lists them), nor warning or error",
+            word);
       });
   app.add_option("--ignore", ignored,
                  "Leave the findings with that code out of the report and the gate")
       ->option_text("CODE")
       ->allow_extra_args(false)
       ->delimiter(',')
+      ->transform(lowercase)
       ->check(refuse_unknown);
   const auto read_limits = [this](const std::vector<std::string>& texts) {
     std::ranges::transform(texts, std::back_inserter(limits), parse_limit);
@@ -68,8 +77,7 @@ int Gate::check(const report::Report& report, const std::string& lead) const {
   for (const Limit& limit : limits) {
     const std::string excess = find_excess(limit, report);
     if (excess.empty()) continue;
-    fmt::print(stderr, "ortdiag: {}\n",
-               printable(fmt::format("{}--limit {}: {}", lead, limit.text, excess)));
+    print_error(fmt::format("{}--limit {}: {}", lead, limit.text, excess));
     status = kCheckFailed;
   }
   for (const std::string& condition : fail_on) {
@@ -78,8 +86,8 @@ int Gate::check(const report::Report& report, const std::string& lead) const {
       if (trips(condition, finding)) codes.insert(finding.code);
     }
     if (codes.empty()) continue;
-    fmt::print(stderr, "ortdiag: {}--fail-on {}: found {}\n", printable(lead), condition,
-               printable(listed({codes.begin(), codes.end()})));
+    print_error(fmt::format("{}--fail-on {}: found {}", printable(lead), condition,
+                            printable(listed({codes.begin(), codes.end()}))));
     return kCheckFailed;
   }
   return status;

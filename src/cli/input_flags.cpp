@@ -2,25 +2,42 @@
 
 #include <fmt/format.h>
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
 #include <ranges>
+#include <sstream>
 
 #include "ortdiag/core/error.hpp"
 
 namespace ortdiag::cli {
 namespace {
 
-std::optional<std::vector<int64_t>> parse_lengths(std::string text, std::string_view separators) {
-  std::erase(text, ' ');
+// Sizes as people, NumPy and other tools write them: "1x3x8", "1 8 32", "[1,3,8]" or "(3,)".
+std::optional<std::vector<int64_t>> parse_sizes(std::string text, std::string_view separators) {
+  text = CLI::detail::trim_copy(text);
+  const bool is_tuple = text.starts_with('(') && text.ends_with(')');
+  if (is_tuple || (text.starts_with('[') && text.ends_with(']')))
+    text = text.substr(1, text.size() - 2);
+  if (is_tuple && text.ends_with(',')) text.pop_back();
   std::ranges::replace_if(
       text, [&](char c) { return separators.find(c) != std::string_view::npos; }, ',');
-  std::vector<int64_t> lengths;
-  for (const auto part : std::views::split(std::string_view(text), ',')) {
-    const auto [end, error] = std::from_chars(part.begin(), part.end(), lengths.emplace_back());
-    if (error != std::errc() || end != part.end() || lengths.back() < 0) return std::nullopt;
+
+  std::vector<int64_t> sizes;
+  for (const auto part : std::views::split(text, ',')) {
+    std::istringstream words(std::string(part.begin(), part.end()));
+    const size_t earlier = sizes.size();
+    for (std::string word; words >> word;) {
+      int64_t size = 0;
+      const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), size);
+      // In "1,024" the comma is no separator.
+      const bool is_thousands = !sizes.empty() && word.size() > 1 && word.starts_with('0');
+      if (error != std::errc() || *end != '\0' || size < 0 || is_thousands) return std::nullopt;
+      sizes.push_back(size);
+    }
+    if (sizes.size() == earlier) return std::nullopt;
   }
-  return lengths;
+  return sizes;
 }
 
 // trtexec wants a name with a colon in single quotes.
@@ -37,8 +54,9 @@ std::pair<std::string, std::vector<int64_t>> parse_setting(const std::string& te
                                                            const char* example) {
   const size_t divider = text.find_last_of("=:");
   if (divider != std::string::npos && divider > 0) {
-    if (auto lengths = parse_lengths(text.substr(divider + 1), separators))
-      return {unquoted(text.substr(0, divider)), std::move(*lengths)};
+    std::string name = text.substr(0, divider);
+    if (auto lengths = parse_sizes(text.substr(divider + 1), separators))
+      return {unquoted(CLI::detail::rtrim(name)), std::move(*lengths)};
   }
   throw InputError(
       fmt::format("cannot read {0} '{1}'; write it like {0} {2}", flag, text, example));
@@ -53,7 +71,7 @@ void split_list(const std::string& text, std::vector<std::string>& settings) {
       return s.find_first_of("=:") != std::string::npos;
     };
     if (settings.size() == earlier || (has_name(piece) && has_name(settings.back()))) {
-      settings.push_back(piece);
+      settings.push_back(settings.size() == earlier ? piece : CLI::detail::trim_copy(piece));
     } else {
       settings.back() += "," + piece;
     }
@@ -77,11 +95,11 @@ void set_once(std::map<std::string, Value>& settings, const std::string& name, c
 
 void apply(const InputFlags& flags, jobs::ProfileOptions& options) {
   for (const std::string& text : split_lists(flags.shapes)) {
-    const auto [name, shape] = parse_setting(text, "--shape", "xX", "images=8x3x224x224");
+    const auto [name, shape] = parse_setting(text, "--shape", "xX*", "images=8x3x224x224");
     set_once(options.inputs.shapes, name, shape, "--shape");
   }
   for (const std::string& text : split_lists(flags.dims)) {
-    const auto [name, lengths] = parse_setting(text, "--dim", "", "batch=8, or batch=1,8,32");
+    const auto [name, lengths] = parse_setting(text, "--dim", "", "batch=1024, or batch=1,8,32");
     if (lengths.empty())
       throw InputError(fmt::format("--dim {0} needs a length; write it like --dim {0}=8", name));
     if (lengths.size() == 1) {

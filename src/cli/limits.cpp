@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -30,7 +31,7 @@ Reading count_fallbacks(const report::Report& report) {
 
 Reading read_time(const report::Report& report) {
   const double time = report::ranked_latency(report);
-  return {time, fmt::format("{}, {}", format_time(time), report::describe_basis(report)),
+  return {time, fmt::format("{}, {}", format_time(time), report::basis_in_words(report)),
           report::is_estimate_whole(report)};
 }
 
@@ -71,7 +72,7 @@ Limit parse_limit(const std::string& text) {
       "cannot read --limit '{}'; write it like --limit copies=0,fallbacks=0,time=5ms,memory=4GB",
       text));
   const size_t equals = text.find('=');
-  const auto figure = figures().find(text.substr(0, equals));
+  const auto figure = figures().find(lowercase(CLI::detail::trim_copy(text.substr(0, equals))));
   if (equals == std::string::npos || figure == figures().end()) throw InputError(unreadable);
   double number = 0;
   const auto [rest, error] =

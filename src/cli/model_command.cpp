@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 void keep_own_settings(const graph::Graph& graph, jobs::ProfileOptions& options,
                        std::set<std::string>& used_names) {
   const auto lacks_input = [&](const auto& setting) {
-    return std::ranges::count(graph.inputs, setting.first) == 0;
+    return !graph.inputs.contains(setting.first);
   };
   const auto lacks_dim = [&](const auto& setting) {
     return !inputs::has_open_dim(graph, setting.first);
@@ -97,8 +97,8 @@ report::Report ModelCommand::analyse(Job job, const ListedModel& listed, const O
 int ModelCommand::exit_status(const report::Report& report, const std::string& lead) const {
   const int status = gate.check(report, lead);
   if (report.provider_failure) {
-    fmt::print(stderr, "ortdiag: your ONNX Runtime cannot use the GPU: {}\n",
-               printable(*report.provider_failure));
+    print_error(fmt::format("your ONNX Runtime cannot use the GPU: {}",
+                            printable(*report.provider_failure)));
     return kEnvironment;
   }
   const bool is_wrong =
@@ -117,7 +117,7 @@ int ModelCommand::run_several(Job job) const {
       reports.push_back(
           analyse(job, listed, outputs.for_model(report_stem(listed.name)), &used_names));
     } catch (const InputError& error) {
-      fmt::print(stderr, "ortdiag: {}: {}\n", printable(listed.name), printable(error.what()));
+      print_error(fmt::format("{}: {}", printable(listed.name), printable(error.what())));
       status = kBadInput;
     }
   }

@@ -20,7 +20,7 @@ std::vector<fs::path> files_read(const graph::Model& model, const std::string& p
 }
 
 void check_model_name(const std::string& output) {
-  if (output == "-" || fs::path(output).extension() == ".onnxtxt")
+  if (output == "-" || graph::is_text_model(output))
     throw InputError("the result is a binary file; give -o a name that ends in .onnx");
 }
 

@@ -10,6 +10,7 @@
 #include <map>
 #include <ranges>
 
+#include "flags.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
 #include "ortdiag/core/streams.hpp"
@@ -36,8 +37,7 @@ std::string place_of(const std::string& target) {
 
 void emit(const std::string& target, const std::string& content) {
   if (!is_standard_output(target)) return write_atomically(target, content);
-  if (!(std::cout << content << std::flush))
-    throw EnvironmentError("cannot write to standard output; check where it leads");
+  print_output(content);
 }
 
 // `number` counts from 1.
@@ -77,6 +77,11 @@ std::string code_of_change(const report::ProgramReport& report, size_t number) {
 
 bool wants_colour(int stream) { return isatty(stream) != 0 && !std::getenv("NO_COLOR"); }
 
+void print_output(const std::string& text) {
+  std::cout << text << std::flush;
+  if (!std::cout) throw EnvironmentError("cannot write to standard output; check where it leads");
+}
+
 // A stream that is closed or full must not change the exit status, so this never throws.
 void print_error(const std::string& message) {
   std::cerr << "ortdiag: " + printable(message) + '\n';
@@ -94,6 +99,7 @@ void Outputs::add_flags(CLI::App& app) {
                "Print the whole report, with its tables and every finding");
   app.add_option("--code", code, "Print only the Python for the change of that number")
       ->option_text("N")
+      ->transform(in_decimal())
       ->check(CLI::Range(1, 99).description(""));
 }
 
@@ -132,8 +138,7 @@ void Outputs::write_report(const Report& report, const std::string& last_lines) 
                 [&] { return report::to_markdown(report); }});
   // Whoever pipes the JSON on does not see its notes.
   for (const Note& note : report.notes) {
-    if (is_standard_output(json) && note.is_warning())
-      fmt::print(stderr, "ortdiag: {}\n", printable(note.to_text()));
+    if (is_standard_output(json) && note.is_warning()) print_error(note.to_text());
   }
 }
 

@@ -10,6 +10,8 @@
 namespace ortdiag::cli {
 
 bool wants_colour(int stream);
+// Throws EnvironmentError if standard output is closed or its disk is full.
+void print_output(const std::string& text);
 // One line on standard error, after "ortdiag: ".
 void print_error(const std::string& message);
 

@@ -17,9 +17,10 @@ namespace {
 namespace fs = std::filesystem;
 
 int print_passes() {
-  for (const passes::Pass* pass : passes::all_passes()) {
-    fmt::print("{:<18}{}{}\n", pass->name, pass->summary,
-               pass->is_opt_in() ? fmt::format(" Needs {}.", pass->opt_in.flag) : "");
+  for (const passes::Pass* pass : passes::kAllPasses) {
+    print_output(
+        fmt::format("{:<18}{}{}\n", pass->name, pass->summary,
+                    pass->is_opt_in() ? fmt::format(" Needs {}.", pass->opt_in.flag) : ""));
   }
   return kDone;
 }
@@ -52,15 +53,14 @@ struct RewriteCommand {
     outputs.write(Outputs::Formats{[&](bool colour) { return report::to_terminal(report, colour); },
                                    [&] { return report::to_json(report); }});
     if (!report.has_failed()) return kDone;
-    fmt::print(stderr, "ortdiag: nothing was written: {}\n",
-               printable(report.verification.problem));
+    print_error(fmt::format("nothing was written: {}", printable(report.verification.problem)));
     return report.verification.status == report::Verification::Status::Mismatch ? kCheckFailed
                                                                                 : kBadInput;
   }
 
   void choose_passes() {
     options.passes.clear();
-    for (const passes::Pass* pass : passes::all_passes()) {
+    for (const passes::Pass* pass : passes::kAllPasses) {
       const bool is_named = std::ranges::count(only, pass->name) > 0;
       const bool is_allowed = !pass->is_opt_in() || given_flags.contains(pass->opt_in.flag);
       if (is_named && !is_allowed) {
@@ -134,7 +134,7 @@ void add_pass_flags(CLI::App& app, RewriteCommand& command) {
       ->option_text("NAME=8")
       ->allow_extra_args(false);
   std::vector<std::string> names;
-  for (const passes::Pass* pass : passes::all_passes()) {
+  for (const passes::Pass* pass : passes::kAllPasses) {
     names.emplace_back(pass->name);
     const std::string flag(pass->opt_in.flag);
     if (flag.empty() || app.get_option_no_throw(flag)) continue;

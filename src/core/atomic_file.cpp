@@ -8,7 +8,6 @@
 #include <cstring>
 #include <random>
 
-#include "janitor.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/streams.hpp"
 
@@ -19,11 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr size_t kBufferBytes = size_t{1} << 20U;
 constexpr mode_t kUsualMode = 0666;
-
-bool give_name(int file, const fs::path& name) {
-  return linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file).c_str(), AT_FDCWD, name.c_str(),
-                AT_SYMLINK_FOLLOW) == 0;
-}
 
 // A descriptor of ours is shared and not opened again, so that it keeps its position.
 int open_stream(const fs::path& path) {
@@ -45,12 +39,9 @@ AtomicFile::AtomicFile(const fs::path& path) : path_(path) {
   const bool exists = stat(path.c_str(), &old) == 0;
   if (!exists && errno != ENOENT) fail();
   target_ = fs::weakly_canonical(fs::absolute(path));
-  file_ = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kUsualMode);
-  if (file_ < 0) {  // NFS and Windows drives have no nameless files.
-    name_draft();
-    file_ = open(draft_->path().c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kUsualMode);
-    if (file_ < 0) fail();
-  }
+  draft_.emplace(target_.parent_path() / fmt::format(".ortdiag-{:08x}", std::random_device()()));
+  file_ = open(draft_->path().c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kUsualMode);
+  if (file_ < 0) fail();
   if (exists) fchmod(file_, old.st_mode & ACCESSPERMS);
 }
 
@@ -75,14 +66,7 @@ void AtomicFile::flush() {
 
 void AtomicFile::commit() {
   flush();
-  if (target_.empty()) return;
-  if (!draft_) {
-    if (give_name(file_, target_)) return;
-    // A link cannot replace a file, but a rename can.
-    name_draft();
-    if (!give_name(file_, draft_->path())) fail();
-  }
-  if (std::rename(draft_->path().c_str(), target_.c_str()) != 0) fail();
+  if (draft_ && std::rename(draft_->path().c_str(), target_.c_str()) != 0) fail();
 }
 
 void AtomicFile::write_all(std::string_view bytes) {
@@ -91,11 +75,6 @@ void AtomicFile::write_all(std::string_view bytes) {
     if (written < 0 && errno != EINTR) fail();
     if (written > 0) bytes.remove_prefix(written);
   }
-}
-
-void AtomicFile::name_draft() {
-  draft_ = std::make_unique<Janitor>(target_.parent_path() /
-                                     fmt::format(".ortdiag-{:08x}", std::random_device()()));
 }
 
 void AtomicFile::fail() const {

@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "janitor.hpp"
 #include "ortdiag/core/atomic_file.hpp"
 #include "ortdiag/core/error.hpp"
 
@@ -43,18 +42,5 @@ void write_atomically(const fs::path& path, std::string_view content) {
   file.append(content);
   file.commit();
 }
-
-TemporaryFolder::TemporaryFolder() {
-  std::error_code error;
-  std::string pattern = fs::temp_directory_path(error) / "ortdiag-XXXXXX";
-  if (error || !mkdtemp(pattern.data())) {
-    throw EnvironmentError("cannot make a temporary folder; set TMPDIR to a writable one");
-  }
-  janitor_ = std::make_unique<Janitor>(pattern);
-}
-
-TemporaryFolder::~TemporaryFolder() = default;
-
-const fs::path& TemporaryFolder::path() const { return janitor_->path(); }
 
 }  // namespace ortdiag

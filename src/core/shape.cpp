@@ -19,7 +19,7 @@ int64_t element_count(Dims dims) {
     if (dim < 0 || __builtin_mul_overflow(count, std::max<int64_t>(dim, 1), &count) ||
         count > kLargest) {
       throw InputError(
-          fmt::format("no tensor can have the shape {}; use a smaller one", describe(dims)));
+          fmt::format("no tensor can have the shape {}; use a smaller one", format_shape(dims)));
     }
   }
   return is_empty ? 0 : count;
@@ -39,7 +39,7 @@ Shape broadcast(Dims a, Dims b) {
     if (dim == 1) dim = b[i];
     if (b[i] != dim && b[i] != 1) {
       throw RunError(
-          fmt::format("the shapes {} and {} do not broadcast", describe(a), describe(b)));
+          fmt::format("the shapes {} and {} do not broadcast", format_shape(a), format_shape(b)));
     }
   }
   return result;
@@ -52,7 +52,7 @@ size_t resolve_axis(int64_t axis, size_t rank) {
   return axis < 0 ? axis + limit : axis;
 }
 
-std::string describe(Dims dims) {
+std::string format_shape(Dims dims) {
   return dims.empty() ? "scalar" : fmt::to_string(fmt::join(dims, "x"));
 }
 

@@ -31,7 +31,7 @@ void Call::require(bool condition, const char* expectation) const {
   if (condition) return;
   std::vector<std::string> shapes;
   for (size_t i = 0; i < op.inputs.size(); ++i) {
-    if (op.has_input(i)) shapes.push_back(describe(input(i).shape));
+    if (op.has_input(i)) shapes.push_back(format_shape(input(i).shape));
   }
   throw RunError(fmt::format("{} needs {}, and its inputs are {}", op.type, expectation,
                              fmt::join(shapes, ", ")));

@@ -82,7 +82,7 @@ PlacedModel place_model(const graph::Model& model, const SessionConfig& config,
 }
 
 std::string level_name(placement::Level level) {
-  constexpr std::array kLevels{"none", "basic", "all"};
+  constexpr std::array kLevels{"none", "basic", "extended", "all"};
   return kLevels.at(static_cast<size_t>(level));
 }
 

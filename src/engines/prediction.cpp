@@ -33,10 +33,10 @@ timeline::Run add_estimate(Observation& seen, std::span<const double> cpu_times)
   const observation::Prediction& prediction = *seen.prediction;
   const timeline::Gpu& card = seen.card.value();
   timeline::Estimate estimate =
-      timeline::estimate(graph, seen.survey, prediction.kernels, cpu_times, card);
+      timeline::estimate(graph, seen.sized_run, prediction.kernels, cpu_times, card);
   seen.estimated = std::move(estimate.time);
 
-  const std::vector<timeline::NodeTotals> totals = timeline::total_by_node(seen.survey, graph);
+  const std::vector<timeline::NodeTotals> totals = timeline::total_by_node(seen.sized_run, graph);
   seen.efforts.assign(totals.size(), {});
   for (graph::NodeId id = 0; id < totals.size(); ++id)
     seen.efforts[id].add(prediction.kernels[id].effort, totals[id].calls);

@@ -10,8 +10,8 @@ std::shared_ptr<const observation::Prediction> predict(const placement::Placemen
 std::shared_ptr<const observation::Prediction> predict(const PlacedModel& model,
                                                        std::span<const inputs::Feed> feeds);
 
-// Adds the estimated times, launches and memory to an observation that has its survey, prediction
-// and card. CPU nodes keep `cpu_times`, unless that is empty. Returns the estimated run.
+// Adds the estimated times, launches and memory to an observation that has its sized run,
+// prediction and card. CPU nodes keep `cpu_times`, unless that is empty. Returns the estimated run.
 timeline::Run add_estimate(Observation& seen, std::span<const double> cpu_times);
 
 }  // namespace ortdiag::engines

@@ -31,6 +31,7 @@ std::optional<std::string> why_too_large(const graph::Model& model, const Schedu
 std::optional<std::string> why_not_loadable(const placement::Placement& placement) {
   const std::vector<std::string> types = placement.unknown_operators();
   if (types.empty()) return std::nullopt;
+  if (placement.is_optimized_for_cpu()) return "it is optimized for the CPU";
   return fmt::format("ortdiag does not load custom operators ({})", listed(types));
 }
 
@@ -53,8 +54,9 @@ Observation try_default_sizes(const graph::Model& model, const inputs::InputRequ
     if (size > 0 && made.defaulted_dims == tried) break;
     tried = made.defaulted_dims;
     std::vector<observation::Input> described;
-    for (const auto& [input, tensor, is_sequence, source] : made.feeds)
-      described.push_back({input, std::string(name(tensor.dtype)), tensor.shape, source});
+    for (const inputs::Feed& feed : made.feeds)
+      described.push_back(
+          {feed.name, std::string(name(feed.tensor.dtype)), feed.tensor.shape, feed.source});
     try {
       Observation seen = observe(std::move(made));
       seen.inputs = std::move(described);
@@ -65,7 +67,7 @@ Observation try_default_sizes(const graph::Model& model, const inputs::InputRequ
       first_failure = fmt::format(
           "the model rejects its inputs{}: {}; give it ones that fit with --shape, --dim or "
           "--input",
-          tried.empty() ? "" : fmt::format(" (by default {})", inputs::describe_dims(tried)),
+          tried.empty() ? "" : fmt::format(" (by default {})", inputs::format_dims(tried)),
           error.what());
     }
   }

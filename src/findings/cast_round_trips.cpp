@@ -35,7 +35,7 @@ void check_cast_round_trips(const Evidence& evidence, Findings& findings) {
       fmt::format(
           "{} cast to another float type and straight back, first at {}. That takes {}{}.",
           counted(std::ssize(nodes) / 2, "tensor is", "tensors are"),
-          describe_node(evidence, nodes[0]), describe_time_of(evidence, nodes),
+          node_label(evidence, nodes[0]), time_in_words(evidence, nodes),
           narrows ? ", and the narrow type rounds or overflows what the wide one held" : ""),
       "Remove each pair of Casts. A float16 converter leaves them between two nodes that it keeps "
       "in float32.",

@@ -15,53 +15,10 @@ Chapter chapter_of(std::string_view title, std::span<const Explanation> explanat
 
 }  // namespace
 
-std::span<const Rule* const> rules() {
-  static constexpr std::array kRules{&kCudaKernelFails,
-                                     &kNoCudaProvider,
-                                     &kGpuMemory,
-                                     &kFp16Overflow,
-                                     &kSavedMemcpy,
-                                     &kCpuFallback,
-                                     &kOpsetMismatch,
-                                     &kNewerRelease,
-                                     &kQuantizedOps,
-                                     &kFp16OnCpu,
-                                     &kFp64Leak,
-                                     &kHostValueCopy,
-                                     &kInputOnCpu,
-                                     &kShapeArithmetic,
-                                     &kIoCopies,
-                                     &kKvCacheCopies,
-                                     &kLoopSync,
-                                     &kLoopCopies,
-                                     &kHiddenSync,
-                                     &kDecomposedGroupNorm,
-                                     &kDecomposedLayerNorm,
-                                     &kDecomposedGelu,
-                                     &kDecomposedAttention,
-                                     &kCastRoundTrips,
-                                     &kSliceAssignment,
-                                     &kWeightsAsInputs,
-                                     &kLayoutTransposes,
-                                     &kSlowKernel,
-                                     &kConvolutionBound,
-                                     &kCudnnReplanning,
-                                     &kLaunchBound,
-                                     &kCudaGraphBlocked,
-                                     &kCpuSpinning,
-                                     &kPlacementDiffers,
-                                     &kRepeatedSessions,
-                                     &kChangingShapes,
-                                     &kOutputFedBack,
-                                     &kHarmfulOption,
-                                     &kOutsideOnnxRuntime};
-  return kRules;
-}
-
 std::span<const Chapter> catalogue() {
   static const std::array chapters = [] {
     Chapter findings{"Findings"};
-    for (const Rule* rule : rules()) findings.explanations.push_back(&rule->about);
+    for (const Rule* rule : kAllRules) findings.explanations.push_back(&rule->about);
     return std::array{findings, chapter_of("Reasons for a node on the CPU", explained_reasons()),
                       chapter_of("Messages from ONNX Runtime and PyTorch", explained_messages())};
   }();
@@ -69,7 +26,7 @@ std::span<const Chapter> catalogue() {
 }
 
 bool is_finding_code(std::string_view code) {
-  return std::ranges::any_of(rules(), [&](const Rule* rule) { return rule->about.code == code; });
+  return std::ranges::any_of(kAllRules, [&](const Rule* rule) { return rule->about.code == code; });
 }
 
 const Explanation* find_explanation(std::string_view query) {

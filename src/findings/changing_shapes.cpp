@@ -34,8 +34,8 @@ std::string example_of_change(const observation::SessionSetup& setup) {
       if (!input.shape) continue;
       const Shape& first = first_shapes.emplace(input.name, *input.shape).first->second;
       if (first != *input.shape)
-        return fmt::format(", as {} from {} to {}", quoted(input.name), describe(first),
-                           describe(*input.shape));
+        return fmt::format(", as {} from {} to {}", quoted(input.name), format_shape(first),
+                           format_shape(*input.shape));
     }
   }
   return "";

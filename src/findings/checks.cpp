@@ -87,7 +87,7 @@ Severity severity_by_cost(const Evidence& evidence, double cost_us) {
                                                                        : Severity::Info;
 }
 
-std::string describe_cost(const Evidence& evidence, double cost_us, bool is_whole) {
+std::string cost_in_words(const Evidence& evidence, double cost_us, bool is_whole) {
   if (!is_whole && !evidence.is_measured) {
     return cost_us == 0 ? "a time that only a run can tell"
                         : fmt::format("{} or more (estimated; only a run can tell the rest)",
@@ -102,8 +102,8 @@ std::string describe_cost(const Evidence& evidence, double cost_us, bool is_whol
 double time_of_waiting_downloads(const Evidence& evidence) {
   if (evidence.seen.basis() != timeline::TimeBasis::LaunchOnly) return 0;
   double time = 0;
-  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
-    if (!evidence.survey.copies[i].to_device) time += evidence.time.by_copy[i];
+  for (size_t i = 0; i < evidence.sized_run.copies.size(); ++i) {
+    if (!evidence.sized_run.copies[i].to_device) time += evidence.time.by_copy[i];
   }
   return time;
 }
@@ -113,8 +113,8 @@ std::string caveat_on_downloads(const Evidence& evidence) {
   return " That is an upper bound, since a download's time includes the wait for earlier GPU work.";
 }
 
-std::string describe_time_of(const Evidence& evidence, std::span<const NodeId> nodes) {
-  return describe_cost(evidence, time_of(evidence, nodes), are_sized(evidence, nodes));
+std::string time_in_words(const Evidence& evidence, std::span<const NodeId> nodes) {
+  return cost_in_words(evidence, time_of(evidence, nodes), are_sized(evidence, nodes));
 }
 
 bool are_sized(const Evidence& evidence, std::span<const NodeId> nodes) {
@@ -127,7 +127,7 @@ bool are_sized(const Evidence& evidence, std::span<const NodeId> nodes) {
 bool is_sized(const Evidence& evidence, const timeline::Copy& copy) {
   // A guessed loop counts as known if it was given its limit of trips, which a note says.
   return (copy.bytes || copy.count == 0 || timeline::is_read_back(evidence.graph(), copy)) &&
-         (copy.count > 1 || timeline::is_count_known(evidence.survey, evidence.totals, copy));
+         (copy.count > 1 || timeline::is_count_known(evidence.sized_run, evidence.totals, copy));
 }
 
 std::vector<std::string> names_of(const Evidence& evidence, std::span<const NodeId> nodes) {
@@ -155,7 +155,7 @@ std::string list_some(const std::vector<std::string>& names) {
   return listed(names, !names.empty() && names[0].size() > kLongName ? 1 : 3);
 }
 
-std::string describe_node(const Evidence& evidence, NodeId id) {
+std::string node_label(const Evidence& evidence, NodeId id) {
   return evidence.graph().node(id).op.type + " " + quoted(evidence.graph().node(id).name);
 }
 

@@ -39,13 +39,13 @@ bool is_costly(const Evidence& evidence, double cost_us);
 Severity severity_by_cost(const Evidence& evidence, double cost_us);
 // "1.20 ms (14% of the run, measured)". A cost that is not whole leaves out what is known only in a
 // run.
-std::string describe_cost(const Evidence& evidence, double cost_us, bool is_whole = true);
+std::string cost_in_words(const Evidence& evidence, double cost_us, bool is_whole = true);
 // The time of the downloads, if it is known only together with the wait for earlier GPU work.
 double time_of_waiting_downloads(const Evidence& evidence);
 // A sentence to follow a cost that counts such downloads, or nothing.
 std::string caveat_on_downloads(const Evidence& evidence);
-// The same as describe_cost, for the time of some nodes.
-std::string describe_time_of(const Evidence& evidence, std::span<const NodeId> nodes);
+// The same as cost_in_words, for the time of some nodes.
+std::string time_in_words(const Evidence& evidence, std::span<const NodeId> nodes);
 bool are_sized(const Evidence& evidence, std::span<const NodeId> nodes);
 bool is_sized(const Evidence& evidence, const timeline::Copy& copy);
 
@@ -55,7 +55,7 @@ std::string quoted(const std::string& name);
 // The first three, or only one if they are long.
 std::string list_some(const std::vector<std::string>& names);
 // "Conv 'name'"
-std::string describe_node(const Evidence& evidence, NodeId id);
+std::string node_label(const Evidence& evidence, NodeId id);
 // "9 Shape, 6 Slice and 3 Concat"
 std::string count_op_types(const Evidence& evidence, std::span<const NodeId> nodes);
 std::vector<std::string> op_types_of(const Evidence& evidence, std::span<const NodeId> nodes);

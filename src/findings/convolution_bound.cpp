@@ -63,7 +63,7 @@ void check_convolution_bound(const Evidence& evidence, Findings& findings) {
   const std::string kind = rank == 5 ? "3-D convolutions" : "convolutions";
   std::string message =
       fmt::format("The {} ({}) take {}, for {}.", kind, count_op_types(evidence, nodes),
-                  describe_cost(evidence, cost), format_flops(flops));
+                  cost_in_words(evidence, cost), format_flops(flops));
   if (const double converting = layout_conversion_time(evidence, nodes); converting > 0) {
     message += fmt::format(" cuDNN spends {} of that converting to channels-last and back.",
                            format_share(converting, cost));

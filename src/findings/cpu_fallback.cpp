@@ -44,7 +44,7 @@ const char* remedy_for_operator(const Operation& op, Reason reason) {
   return nullptr;
 }
 
-std::string describe_copies(const Group& group) {
+std::string copies_in_words(const Group& group) {
   if (group.copies == 0) return "No Memcpy node follows";
   std::string adds = "That adds " + counted(group.copies, "Memcpy node");
   if (!group.are_copies_sized && group.copied_bytes == 0) return adds;
@@ -72,10 +72,9 @@ void check_cpu_fallback(const Evidence& evidence, Findings& findings) {
     if (!cause) return nullptr;
     // One opset is the cause of all the fallbacks for it, whatever their operators.
     const placement::Fallback& why = *evidence.placement.nodes[*cause].fallback;
-    Group& group = groups
-                       .try_emplace(why.reason == Reason::NoKernelForOpset ? "" : why.detail,
-                                    Group{*cause, why.detail})
-                       .first->second;
+    const std::string key = why.reason == Reason::NoKernelForOpset ? "" : why.detail;
+    groups.try_emplace(key, Group{*cause, why.detail});
+    Group& group = groups.at(key);
     if (group.detail != why.detail) group.detail = "no CUDA kernel at the model's opset";
     return &group;
   };
@@ -83,8 +82,8 @@ void check_cpu_fallback(const Evidence& evidence, Findings& findings) {
     if (Group* group = evidence.placement.nodes[id].on_cuda() ? nullptr : group_of(id))
       group->nodes.push_back(id);
   }
-  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
-    const timeline::Copy& copy = evidence.survey.copies[i];
+  for (size_t i = 0; i < evidence.sized_run.copies.size(); ++i) {
+    const timeline::Copy& copy = evidence.sized_run.copies[i];
     Group* group =
         copy.kind == timeline::CopyKind::Internal && copy.node ? group_of(*copy.node) : nullptr;
     if (!group) continue;
@@ -100,8 +99,8 @@ void check_cpu_fallback(const Evidence& evidence, Findings& findings) {
         group.copies > 0 || is_costly(evidence, cost) ? Severity::Warning : Severity::Info,
         names_of(evidence, group.nodes),
         fmt::format("{} on the CPU: {}. {}. In all it costs {}.{}",
-                    count_op_types(evidence, group.nodes), group.detail, describe_copies(group),
-                    describe_cost(evidence, cost,
+                    count_op_types(evidence, group.nodes), group.detail, copies_in_words(group),
+                    cost_in_words(evidence, cost,
                                   group.are_copies_sized && are_sized(evidence, group.nodes)),
                     group.copies > 0 ? caveat_on_downloads(evidence) : ""),
         remedy_for_group(evidence, findings, group), cost);

@@ -59,7 +59,7 @@ bool can_replay(const Evidence& evidence) {
   const auto is_on_gpu = [&](const std::string& tensor) {
     const bool is_unused = graph.uses(tensor).empty() && !graph.is_output(tensor);
     return is_unused ||
-           std::ranges::count(evidence.survey.copies, tensor, &timeline::Copy::tensor) > 0;
+           std::ranges::count(evidence.sized_run.copies, tensor, &timeline::Copy::tensor) > 0;
   };
   return std::ranges::all_of(graph.inputs, is_on_gpu) &&
          std::ranges::all_of(graph.outputs, is_on_gpu);

@@ -22,7 +22,9 @@ void check_cuda_kernel_fails(const Evidence& evidence, Findings& findings) {
     if (!placed.on_cuda() || !placed.provider.empty()) continue;
     const auto limit =
         placement::find_broken_limit(model, model.graph.node(id), *evidence.placement.release);
-    if (limit) by_cause.try_emplace(limit->what, *limit).first->second.nodes.push_back(id);
+    if (!limit) continue;
+    by_cause.try_emplace(limit->what, *limit);
+    by_cause.at(limit->what).nodes.push_back(id);
   }
   for (const auto& [what, failing] : by_cause) {
     std::string remedy = failing.limit.remedy;

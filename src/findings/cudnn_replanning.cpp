@@ -55,7 +55,7 @@ Plans plans_of(const Evidence& evidence, std::span<const NodeId> nodes) {
              : Plans::KeepsEight;
 }
 
-const char* describe_plans(Plans plans) {
+const char* plans_in_words(Plans plans) {
   if (plans == Plans::BenchmarksEachShape)
     return "cuDNN benchmarks each of them again for every shape that it has not seen.";
   if (plans == Plans::KeepsEight)
@@ -116,7 +116,7 @@ void check_cudnn_replanning(const Evidence& evidence, Findings& findings) {
       by_data > 0 ? fmt::format(", and for {} of them the model computes it from the data", by_data)
                   : fmt::format(" (the first takes [{}])",
                                 fmt::join(input_lengths(evidence, nodes[0]), ", ")),
-      describe_plans(plans_of(evidence, nodes)));
+      plans_in_words(plans_of(evidence, nodes)));
   const char* first_step = by_data > 0 ? "Round the computed length up to a few fixed ones before "
                                          "those layers, and crop the result."
                                        : "If your sizes vary, pad them to a few fixed ones.";

@@ -33,7 +33,7 @@ void check_decomposed_attention(const Evidence& evidence, Findings& findings) {
       names_of(evidence, nodes),
       fmt::format("{} left in pieces ({}). They take {}{}.",
                   counted(layers, "attention layer is", "attention layers are"),
-                  count_op_types(evidence, nodes), describe_time_of(evidence, nodes), size),
+                  count_op_types(evidence, nodes), time_in_words(evidence, nodes), size),
       "Use com.microsoft's MultiHeadAttention or Attention, or export at opset 23, which has "
       "Attention. Their kernels keep the scores on the chip.",
       cost, "attention in pieces");

@@ -72,7 +72,7 @@ void check_exported(const Evidence& evidence, Findings& findings) {
       fmt::format("{} exported as {}{} nodes{} ({}). Together they take {}",
                   counted(std::ssize(norms), "GroupNorm was", "GroupNorms were"),
                   alike ? "" : "up to ", spelling.size(), norms.size() > 1 ? " each" : "",
-                  listed(spelling), describe_time_of(evidence, nodes));
+                  listed(spelling), time_in_words(evidence, nodes));
   if (evidence.placement.nodes[norms[0]].on_cuda() &&
       is_costly(evidence, time_of(evidence, norms))) {
     message += fmt::format(

@@ -76,7 +76,7 @@ Evidence::Evidence(const Observation& observed)
     : seen(observed),
       original(seen.model->original ? seen.model->original->graph()
                                     : seen.model->placement.graph()),
-      totals(timeline::total_by_node(survey, seen.model->placement.graph())),
+      totals(timeline::total_by_node(sized_run, seen.model->placement.graph())),
       placement(with_data_on_cpu_marked(
           with_saved_downloads_marked(seen.model->placement, original), totals)),
       causes(placement, has_edges),

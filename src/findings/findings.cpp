@@ -17,7 +17,7 @@ std::vector<Finding> find_all(const Evidence& evidence, const passes::Services& 
                               const std::string& model_word) {
   Findings findings;
   std::set<std::string_view> about_fallbacks;
-  for (const Rule* rule : rules()) {
+  for (const Rule* rule : kAllRules) {
     if (rule->check && rule->needs <= evidence.offers) rule->check(evidence, findings);
     if (rule->explains_fallback && has_finding(findings, kCpuFallback))
       about_fallbacks.insert(rule->about.code);
@@ -42,7 +42,7 @@ std::vector<Finding> find_all(const Evidence& evidence, const passes::Services& 
 
 std::vector<ProgramFinding> find_in_program(const ProgramEvidence& evidence) {
   ProgramFindings findings;
-  for (const Rule* rule : rules()) {
+  for (const Rule* rule : kAllRules) {
     if (rule->check_program) rule->check_program(evidence, findings);
   }
   std::ranges::stable_sort(findings, std::greater(), [](const ProgramFinding& finding) {
@@ -56,7 +56,7 @@ bool lists_nodes(const Finding& finding) {
     return rule->lists_nodes && rule->about.code == finding.code;
   };
   return !finding.nodes.empty() &&
-         (finding.severity == Severity::Error || std::ranges::any_of(rules(), is_its_rule));
+         (finding.severity == Severity::Error || std::ranges::any_of(kAllRules, is_its_rule));
 }
 
 }  // namespace ortdiag::findings

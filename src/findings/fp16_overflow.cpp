@@ -80,7 +80,7 @@ void check_squares(const Evidence& evidence, Findings& findings) {
       names_of(evidence, nodes),
       fmt::format("{} adds up squares in float16, which overflows past 65504: here, once the "
                   "elements reach about {:.3g}.{} ONNX Runtime's CPU kernels hide this.",
-                  describe_node(evidence, nodes[0]), least,
+                  node_label(evidence, nodes[0]), least,
                   nodes.size() > 1
                       ? fmt::format(" {} alike.", counted(std::ssize(nodes) - 1, "more node is",
                                                           "more nodes are"))
@@ -103,7 +103,7 @@ void check_masks(const Evidence& evidence, Findings& findings) {
   add(findings, kFp16Overflow, Severity::Warning, names_of(evidence, nodes),
       fmt::format("{} multiplies by a constant that has overflowed to infinity in float16. Where "
                   "the other factor is 0, that gives NaN.",
-                  describe_node(evidence, nodes[0])),
+                  node_label(evidence, nodes[0])),
       "Use -65504 or -10000 for a mask in float16.");
 }
 

@@ -12,14 +12,14 @@ bool is_double(const Evidence& evidence, const std::string& tensor) {
 }
 
 // Where the first of these nodes gets float64 from.
-std::string describe_source(const Evidence& evidence, NodeId first) {
+std::string origin_in_words(const Evidence& evidence, NodeId first) {
   for (const std::string& input : evidence.graph().node(first).inputs) {
     if (!is_double(evidence, input) || evidence.graph().producer(input)) continue;
     const graph::Value* value = evidence.graph().value(input);
     return fmt::format("the {} {}", value && value->is_initializer ? "constant" : "input",
                        quoted(input));
   }
-  return describe_node(evidence, first);
+  return node_label(evidence, first);
 }
 
 void check_fp64_leak(const Evidence& evidence, Findings& findings) {
@@ -43,11 +43,11 @@ void check_fp64_leak(const Evidence& evidence, Findings& findings) {
   const double cost = time_of(evidence, on_cuda);
   std::string message =
       fmt::format("float64 comes in at {} and reaches {}.",
-                  describe_source(evidence, nodes.front()), count_op_types(evidence, nodes));
+                  origin_in_words(evidence, nodes.front()), count_op_types(evidence, nodes));
   if (!for_type.empty())
     message += fmt::format(" It sends {} to the CPU.", count_op_types(evidence, for_type));
   if (!on_cuda.empty())
-    message += fmt::format(" Those on the GPU take {}.", describe_time_of(evidence, on_cuda));
+    message += fmt::format(" Those on the GPU take {}.", time_in_words(evidence, on_cuda));
   add(findings, kFp64Leak, severity_by_cost(evidence, cost), names_of(evidence, nodes), message,
       "Unless the model needs that precision, make it float32 at its source, which is often a "
       "NumPy array or a call of .double(), and export again.",

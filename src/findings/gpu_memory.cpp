@@ -70,7 +70,7 @@ void report_shortage(const Evidence& evidence, Findings& findings, const graph::
     const std::optional<NodeId> producer = evidence.graph().producer(tensor.name);
     if (producer) nodes.push_back(*producer);
     parts.push_back(fmt::format("{} ({})",
-                                producer ? "the result of " + describe_node(evidence, *producer)
+                                producer ? "the result of " + node_label(evidence, *producer)
                                          : "input " + quoted(tensor.name),
                                 format_bytes(tensor.bytes)));
   }
@@ -80,8 +80,10 @@ void report_shortage(const Evidence& evidence, Findings& findings, const graph::
   for (const graph::LiveTensor& tensor : peak.tensors) {
     const bool is_interface =
         !evidence.graph().producer(tensor.name) || evidence.graph().is_output(tensor.name);
-    if (tensor.bytes < peak.bytes / 10)
-      (is_interface ? small_interface : small_others) += tensor.bytes;
+    if (tensor.bytes < peak.bytes / 10) {
+      double& sum = is_interface ? small_interface : small_others;
+      sum += tensor.bytes;
+    }
   }
   if (small_interface >= peak.bytes / 4)
     parts.insert(parts.begin(), fmt::format("many inputs and outputs, such as a cache ({})",

@@ -35,7 +35,7 @@ void check_sizes(const Evidence& evidence, Findings& findings) {
   message += fmt::format(
       " NonMaxSuppression goes through its {} classes one by one, which makes {} launches in all "
       "and takes {}.",
-      classes, effort.launches, describe_time_of(evidence, nodes));
+      classes, effort.launches, time_in_words(evidence, nodes));
   const double cost = time_of(evidence, nodes);
   constexpr int64_t kManyWaits = 100;
   add(findings, kHiddenSync,
@@ -57,7 +57,7 @@ void check_conditions(const Evidence& evidence, Findings& findings) {
   add(findings, kHiddenSync, Severity::Info, names_of(evidence, nodes),
       fmt::format(
           "The host waits for the GPU to learn which branch to take, at {}.",
-          nodes.size() == 1 ? describe_node(evidence, nodes[0]) : count_op_types(evidence, nodes)),
+          nodes.size() == 1 ? node_label(evidence, nodes[0]) : count_op_types(evidence, nodes)),
       "Export one model for each setting, or feed the condition itself as a boolean input. If both "
       "branches are cheap, compute both and choose with Where.");
 }
@@ -67,8 +67,8 @@ void check_branch_copies(const Evidence& evidence, Findings& findings) {
   std::vector<std::string> tensors;
   double cost = 0;
   bool is_whole = true;
-  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
-    const timeline::Copy& copy = evidence.survey.copies[i];
+  for (size_t i = 0; i < evidence.sized_run.copies.size(); ++i) {
+    const timeline::Copy& copy = evidence.sized_run.copies[i];
     if (copy.kind != timeline::CopyKind::Implicit || copy.to_device || !copy.node ||
         !evidence.graph().node(*copy.node).op.is("If") ||
         evidence.graph().enclosing_loop(*copy.node))
@@ -82,7 +82,7 @@ void check_branch_copies(const Evidence& evidence, Findings& findings) {
   add(findings, kHiddenSync, severity_by_cost(evidence, cost), names_of(evidence, nodes),
       fmt::format("The host waits for the GPU and downloads {} for a branch of an If, which takes "
                   "{}. No Memcpy node shows this.",
-                  list_some(tensors), describe_cost(evidence, cost, is_whole)),
+                  list_some(tensors), cost_in_words(evidence, cost, is_whole)),
       "Remove the If, by fixing the shape or the setting that it tests, or keep its branches on "
       "the GPU.",
       cost, "downloads for branches");

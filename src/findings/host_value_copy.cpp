@@ -14,12 +14,12 @@ void check_direction(const Evidence& evidence, Findings& findings, bool to_devic
   int64_t values = 0;
   double cost = 0;
   bool is_whole = true;
-  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
-    const timeline::Copy& copy = evidence.survey.copies[i];
+  for (size_t i = 0; i < evidence.sized_run.copies.size(); ++i) {
+    const timeline::Copy& copy = evidence.sized_run.copies[i];
     if (copy.kind != timeline::CopyKind::Internal || copy.to_device != to_device || !copy.node)
       continue;
     const bool never_runs =
-        copy.count == 0 && timeline::is_count_known(evidence.survey, evidence.totals, copy);
+        copy.count == 0 && timeline::is_count_known(evidence.sized_run, evidence.totals, copy);
     if (never_runs || evidence.causes.fallback_behind(*copy.node)) continue;
     ++values;
     if (copy.tensor) tensors.push_back(quoted(*copy.tensor));
@@ -42,7 +42,7 @@ void check_direction(const Evidence& evidence, Findings& findings, bool to_devic
           fmt::runtime(to_device ? "Each run uploads {} from the host{}. That costs {}."
                                  : "Each run waits for the GPU and downloads {} needed on the "
                                    "host{}. That costs {}.{}"),
-          what, read_by, describe_cost(evidence, cost, is_whole), caveat_on_downloads(evidence)),
+          what, read_by, cost_in_words(evidence, cost, is_whole), caveat_on_downloads(evidence)),
       to_device
           ? "Export with fixed input shapes, which turns values derived from shapes into constants."
           : "Derive sizes and conditions from shapes or constants rather than from computed "

@@ -22,7 +22,7 @@ void check_input_on_cpu(const Evidence& evidence, Findings& findings) {
       fmt::format(
           "ONNX Runtime takes {} for shape arithmetic and keeps it on the CPU, though it works on "
           "an input's data. That is cheap at these sizes, and grows with the input.",
-          nodes.size() == 1 ? describe_node(evidence, nodes[0]) : count_op_types(evidence, nodes)),
+          nodes.size() == 1 ? node_label(evidence, nodes[0]) : count_op_types(evidence, nodes)),
       "Check your largest shape with --dim. If it is a cpu-fallback there, export with fixed input "
       "shapes, or apply the value that comes from a shape after the first operator on the GPU.");
 }

@@ -11,7 +11,7 @@ namespace {
 
 using timeline::CopyKind;
 
-std::string describe_amount(double bytes, bool is_whole) {
+std::string amount_in_words(double bytes, bool is_whole) {
   if (is_whole) return format_bytes(bytes);
   return bytes == 0 ? "an unknown amount" : "at least " + format_bytes(bytes);
 }
@@ -27,7 +27,7 @@ void check_time_before_nodes(const Evidence& evidence, Findings& findings) {
       fmt::format("Every run spends {} before its first node, which is where ONNX Runtime copies "
                   "the inputs to the GPU. The {} after its last "
                   "node hold the outputs' copies, and the wait for the GPU.",
-                  describe_cost(evidence, before), format_time(after)),
+                  cost_in_words(evidence, before), format_time(after)),
       "Keep the data on the GPU with IOBinding, or feed smaller inputs, such as uint8 images.\n" +
           binding_code(evidence),
       before, "input copies");
@@ -41,12 +41,14 @@ void check_io_copies(const Evidence& evidence, Findings& findings) {
   double cost = 0;
   bool inputs_sized = true;
   bool outputs_sized = true;
-  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
-    const timeline::Copy& copy = evidence.survey.copies[i];
+  for (size_t i = 0; i < evidence.sized_run.copies.size(); ++i) {
+    const timeline::Copy& copy = evidence.sized_run.copies[i];
     if (copy.kind != CopyKind::Input && copy.kind != CopyKind::Output) continue;
-    (copy.to_device ? uploaded : downloaded) += static_cast<double>(copy.total_bytes);
+    double& bytes = copy.to_device ? uploaded : downloaded;
+    bytes += static_cast<double>(copy.total_bytes);
     cost += evidence.time.by_copy[i];
-    (copy.to_device ? inputs_sized : outputs_sized) &= copy.bytes.has_value();
+    bool& is_sized = copy.to_device ? inputs_sized : outputs_sized;
+    is_sized &= copy.bytes.has_value();
   }
   // Binding is not worth its code for less.
   constexpr double kNotableBytes = 1e6;
@@ -75,9 +77,9 @@ void check_io_copies(const Evidence& evidence, Findings& findings) {
   add(findings, kIoCopies, severity_by_cost(evidence, cost), {},
       fmt::format("Every run copies {} of input to the GPU and {} of output back, which takes {}. "
                   "A PyTorch timing with its tensors already on the GPU leaves this out.",
-                  describe_amount(uploaded, inputs_sized),
-                  describe_amount(downloaded, outputs_sized),
-                  describe_cost(evidence, cost, inputs_sized && outputs_sized)),
+                  amount_in_words(uploaded, inputs_sized),
+                  amount_in_words(downloaded, outputs_sized),
+                  cost_in_words(evidence, cost, inputs_sized && outputs_sized)),
       remedy, cost, "input and output copies");
 }
 

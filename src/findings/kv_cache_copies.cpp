@@ -23,13 +23,14 @@ void check_kv_cache_copies(const Evidence& evidence, Findings& findings) {
   double downloaded = 0;
   double of_encoder = 0;
   bool is_copied = false;
-  for (const timeline::Copy& copy : evidence.survey.copies) {
+  for (const timeline::Copy& copy : evidence.sized_run.copies) {
     const std::string tensor = copy.tensor.value_or("");
     if ((copy.kind != CopyKind::Input && copy.kind != CopyKind::Output) ||
         !tensors.contains(tensor))
       continue;
     is_copied = true;
-    (copy.to_device ? uploaded : downloaded) += static_cast<double>(copy.total_bytes);
+    double& bytes = copy.to_device ? uploaded : downloaded;
+    bytes += static_cast<double>(copy.total_bytes);
     if (copy.to_device && inputs::is_of_encoder(tensor))
       of_encoder += static_cast<double>(copy.total_bytes);
   }

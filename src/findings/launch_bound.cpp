@@ -44,7 +44,7 @@ void check_launch_bound(const Evidence& evidence, Findings& findings) {
       fmt::format("The work per launch is too small: {:.0f} of {:.0f} launches run for under {}, "
                   "about what it costs to issue them. The GPU idles for {}.",
                   time.short_launches, time.launches, format_time(timeline::kShortKernel / 1e3),
-                  describe_cost(evidence, idle)),
+                  cost_in_words(evidence, idle)),
       std::string(
           inputs::has_open_dim(evidence.original, "batch")
               ? "Give each run more work; `--dim batch=1,8,32` shows where the GPU fills up. "

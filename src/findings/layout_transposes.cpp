@@ -76,7 +76,7 @@ void check_layout_transposes(const Evidence& evidence, Findings& findings) {
   }
   add(findings, kLayoutTransposes, severity_by_cost(evidence, cost), names_of(evidence, nodes),
       fmt::format("Switching between channels first and channels last ({}) takes {}.",
-                  counted(std::ssize(nodes), "Transpose"), describe_time_of(evidence, nodes)),
+                  counted(std::ssize(nodes), "Transpose"), time_in_words(evidence, nodes)),
       remedy, cost, "layout Transposes");
 }
 

@@ -16,9 +16,9 @@ void check_loop_copies(const Evidence& evidence, Findings& findings) {
   const LoopCopies& worst = loops.front();
   add(findings, kLoopCopies, severity_by_cost(evidence, cost), names_of(evidence, nodes),
       fmt::format("{} uploads {} on each of its {}. Such copies take {}.",
-                  describe_node(evidence, worst.loop), list_some(worst.uploaded),
-                  describe_trips(evidence, worst),
-                  describe_cost(evidence, cost, std::ranges::all_of(loops, &LoopCopies::is_whole))),
+                  node_label(evidence, worst.loop), list_some(worst.uploaded),
+                  iterations_in_words(evidence, worst),
+                  cost_in_words(evidence, cost, std::ranges::all_of(loops, &LoopCopies::is_whole))),
       "Compute what does not change before the loop, on the GPU. Use the trip's number only where "
       "the host reads it, as in a Slice, or carry a counter on the GPU.",
       cost, "uploads inside a loop");

@@ -55,9 +55,9 @@ std::string remedy_for(const Evidence& evidence, const LoopCopies& loop, bool pe
   if (per_sample)
     return "Replace the loop (tf.map_fn, or a Python for) with operators on the whole batch before "
            "exporting, or do that step before the model.";
-  return (loop.fallback ? fmt::format("First bring {} onto the GPU. ",
-                                      describe_node(evidence, *loop.fallback))
-                        : "") +
+  return (loop.fallback
+              ? fmt::format("First bring {} onto the GPU. ", node_label(evidence, *loop.fallback))
+              : "") +
          (builds_sequence(evidence, loop.loop)
               ? kSequenceRemedy
               : "Unroll the loop, or replace it with operators on the whole tensor.");
@@ -73,13 +73,13 @@ void report_downloads(const Evidence& evidence, Findings& findings,
   add(findings, kLoopSync, Severity::Warning, names_of(evidence, nodes),
       fmt::format("{} waits for the GPU on each of its {}{}, to download {}. {} copies take {}, "
                   "and the GPU idles while each trip is launched.{}",
-                  describe_node(evidence, worst.loop), describe_trips(evidence, worst),
+                  node_label(evidence, worst.loop), iterations_in_words(evidence, worst),
                   per_sample ? " (once per image or sample of the batch)" : "",
                   worst.downloaded.empty() ? unnamed : list_some(worst.downloaded),
                   loops.size() == 1 ? "Its"
                                     : fmt::format("With {} alike, the",
                                                   counted(std::ssize(loops) - 1, "more loop")),
-                  describe_cost(evidence, cost, std::ranges::all_of(loops, &LoopCopies::is_whole)),
+                  cost_in_words(evidence, cost, std::ranges::all_of(loops, &LoopCopies::is_whole)),
                   caveat_on_downloads(evidence)),
       remedy_for(evidence, worst, per_sample), cost, "copies inside a loop");
 }
@@ -93,7 +93,8 @@ void report_plain_waits(const Evidence& evidence, Findings& findings,
   for (NodeId id = 0; id + 1 < evidence.kernels.size(); ++id) {
     if (!graph.node(id).op.is("Loop") || evidence.kernels[id].effort.waits == 0) continue;
     const LoopCopies loop{.loop = id, .trips = evidence.totals[id + 1].calls};
-    const bool repeats = loop.trips > 1 || std::ranges::binary_search(evidence.survey.guessed, id);
+    const bool repeats =
+        loop.trips > 1 || std::ranges::binary_search(evidence.sized_run.guessed, id);
     if (!repeats || std::ranges::count(reported, id, &LoopCopies::loop) > 0) continue;
     nodes.push_back(id);
     if (!longest || loop.trips > longest->trips) longest = loop;
@@ -107,10 +108,10 @@ void report_plain_waits(const Evidence& evidence, Findings& findings,
       names_of(evidence, nodes),
       fmt::format("{} waits for the GPU after each of its {}, as every Loop does, so the GPU idles "
                   "while the next trip is launched.{}",
-                  describe_node(evidence, longest->loop), describe_trips(evidence, *longest),
+                  node_label(evidence, longest->loop), iterations_in_words(evidence, *longest),
                   evidence.is_measured
                       ? ""
-                      : fmt::format(" The waits take {}.", describe_cost(evidence, cost))),
+                      : fmt::format(" The waits take {}.", cost_in_words(evidence, cost))),
       remedy_for(evidence, *longest, walks_the_batch(evidence, *longest)),
       evidence.is_measured ? std::nullopt : std::optional(cost),
       evidence.is_measured ? "" : "waits inside a loop");

@@ -10,8 +10,8 @@ namespace ortdiag::findings {
 std::vector<LoopCopies> loops_with_copies(const Evidence& evidence, bool that_wait) {
   const graph::Graph& graph = evidence.graph();
   std::map<NodeId, LoopCopies> loops;
-  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
-    const timeline::Copy& copy = evidence.survey.copies[i];
+  for (size_t i = 0; i < evidence.sized_run.copies.size(); ++i) {
+    const timeline::Copy& copy = evidence.sized_run.copies[i];
     const std::optional<NodeId> id = timeline::repeating_loop(graph, copy);
     if (!id || copy.count == 0 || timeline::is_kernel_argument(graph, copy)) continue;
     LoopCopies& loop = loops.try_emplace(*id, LoopCopies{*id}).first->second;
@@ -23,7 +23,7 @@ std::vector<LoopCopies> loops_with_copies(const Evidence& evidence, bool that_wa
     std::vector<std::string>& names = copy.to_device ? loop.uploaded : loop.downloaded;
     if (copy.tensor) names.push_back(quoted(*copy.tensor));
     if (timeline::is_read_back(graph, copy))
-      names.push_back("the size of " + describe_node(evidence, *copy.node));
+      names.push_back("the size of " + node_label(evidence, *copy.node));
   }
   for (NodeId id = 0; id < graph.nodes().size(); ++id) {
     const std::optional<NodeId> parent = graph.node(id).parent;
@@ -48,8 +48,8 @@ std::pair<std::vector<NodeId>, double> add_up(std::span<const LoopCopies> loops)
   return {nodes, time};
 }
 
-std::string describe_trips(const Evidence& evidence, const LoopCopies& loop) {
-  const bool is_guessed = std::ranges::binary_search(evidence.survey.guessed, loop.loop);
+std::string iterations_in_words(const Evidence& evidence, const LoopCopies& loop) {
+  const bool is_guessed = std::ranges::binary_search(evidence.sized_run.guessed, loop.loop);
   if (is_guessed && loop.trips <= 1) return "trips";
   return counted(loop.trips, "trip") + (is_guessed ? " or fewer per run" : " per run");
 }

@@ -24,6 +24,6 @@ std::vector<LoopCopies> loops_with_copies(const Evidence& evidence, bool that_wa
 std::pair<std::vector<NodeId>, double> add_up(std::span<const LoopCopies> loops);
 
 // "5 trips per run", or "trips" if the data decides how many.
-std::string describe_trips(const Evidence& evidence, const LoopCopies& loop);
+std::string iterations_in_words(const Evidence& evidence, const LoopCopies& loop);
 
 }  // namespace ortdiag::findings

@@ -11,8 +11,10 @@ void check_placement_differs(const Evidence& evidence, Findings& findings) {
   if (!model.differences || model.differences->empty()) return;
   std::vector<NodeId> to_cpu;
   std::vector<NodeId> to_cuda;
-  for (const NodeId id : model.differences->moved)
-    (evidence.placement.nodes[id].on_cuda() ? to_cuda : to_cpu).push_back(id);
+  for (const NodeId id : model.differences->moved) {
+    std::vector<NodeId>& moved = evidence.placement.nodes[id].on_cuda() ? to_cuda : to_cpu;
+    moved.push_back(id);
+  }
 
   std::vector<std::string> sentences;
   std::vector<NodeId> named;

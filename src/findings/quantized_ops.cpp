@@ -36,7 +36,7 @@ void check_quantized_ops(const Evidence& evidence, Findings& findings) {
   if (!converters.empty()) {
     message +=
         fmt::format(" On the GPU, converting to integers and back ({}) takes {}.",
-                    count_op_types(evidence, converters), describe_time_of(evidence, converters));
+                    count_op_types(evidence, converters), time_in_words(evidence, converters));
   }
   add(findings, kQuantizedOps, severity_by_cost(evidence, cost), names_of(evidence, nodes), message,
       "Start from the float model and convert it to float16. To keep the file small, quantize only "

@@ -12,7 +12,7 @@ void report_remaining(const Evidence& evidence, Findings& findings,
                       const std::vector<NodeId>& nodes) {
   const graph::Graph& graph = evidence.graph();
   const int64_t copies =
-      std::ranges::count_if(evidence.survey.copies, [&](const timeline::Copy& copy) {
+      std::ranges::count_if(evidence.sized_run.copies, [&](const timeline::Copy& copy) {
         if (copy.kind != timeline::CopyKind::Internal || !copy.node) return false;
         const auto producer = graph.producer(graph.node(*copy.node).inputs[0]);
         return producer && evidence.placement.nodes[*producer].is_shape_arithmetic();
@@ -24,7 +24,7 @@ void report_remaining(const Evidence& evidence, Findings& findings,
   const bool adds_up =
       nodes.size() >= kMany &&
       (is_incomplete(evidence) ? cost >= kMuchOfAnyRun : is_costly(evidence, cost));
-  std::string effect = "adds " + describe_time_of(evidence, nodes);
+  std::string effect = "adds " + time_in_words(evidence, nodes);
   if (evidence.has_edges)
     effect = fmt::format("causes {} and {}",
                          copies == 0 ? "no copy" : counted(copies, "small upload"), effect);

@@ -63,7 +63,7 @@ void check_slice_assignment(const Evidence& evidence, Findings& findings) {
           "{} exported as ScatterND, first {}, with indices that do not depend on the data. With "
           "what builds those, that takes {}.",
           counted(std::ssize(scatters), "assignment to a slice is", "assignments to slices are"),
-          describe_node(evidence, scatters[0]), describe_time_of(evidence, nodes)),
+          node_label(evidence, scatters[0]), time_in_words(evidence, nodes)),
       "In place of `x[..., :n] = y`, write `torch.cat([y, x[..., n:]], -1)`, which exports as "
       "Slice and Concat.",
       cost, "assignments to slices");

@@ -148,9 +148,9 @@ void check_traced_kernels(const Evidence& evidence, Findings& findings) {
     const std::string message = fmt::format(
         "{} {}, mostly in the kernel {}. That is {:.0f} times the {} that {} bytes and FLOPs allow "
         "on {} (estimated).",
-        is_one ? describe_node(evidence, slow.nodes[0]) + " takes"
+        is_one ? node_label(evidence, slow.nodes[0]) + " takes"
                : count_op_types(evidence, slow.nodes) + " nodes take",
-        describe_cost(evidence, slow.time), printable(kernel), slow.time / slow.allowed,
+        cost_in_words(evidence, slow.time), printable(kernel), slow.time / slow.allowed,
         format_time(slow.allowed), is_one ? "its" : "their", evidence.seen.card->name);
     add(findings, kSlowKernel, severity_by_cost(evidence, slow.time),
         names_of(evidence, slow.nodes), message, remedy_for(evidence, slow.nodes[0]), slow.time,
@@ -165,9 +165,9 @@ void check_known_kernels(const Evidence& evidence, Findings& findings) {
           .value_or(timeline::find_gpu(timeline::kDefaultGpu)));
   const std::set<std::string> explained = explained_nodes(findings);
   std::map<std::string, SlowNodes> by_type;
-  for (size_t i = 0; i < evidence.survey.sizes.size(); ++i) {
-    const std::optional<NodeId> id = evidence.survey.run.steps[i].node;
-    const timeline::StepSize& size = evidence.survey.sizes[i];
+  for (size_t i = 0; i < evidence.sized_run.sizes.size(); ++i) {
+    const std::optional<NodeId> id = evidence.sized_run.run.steps[i].node;
+    const timeline::StepSize& size = evidence.sized_run.sizes[i];
     if (!id || evidence.kernels[*id].slow == placement::SlowKernel::None || !size.is_known)
       continue;
     const graph::Node& node = evidence.graph().node(*id);
@@ -193,12 +193,12 @@ void check_known_kernels(const Evidence& evidence, Findings& findings) {
     const double cost = time_of(evidence, slow.nodes);
     const std::string time = evidence.is_measured
                                  ? format_time(slow.time) + " in ONNX Runtime (estimated)"
-                                 : describe_cost(evidence, cost);
+                                 : cost_in_words(evidence, cost);
     add(findings, kSlowKernel, severity_by_cost(evidence, slow.time),
         names_of(evidence, slow.nodes),
         fmt::format("{}. {} {}, where {} would do on {}.",
                     known_cause(evidence.kernels[slow.nodes[0]].slow).cause,
-                    slow.nodes.size() == 1 ? describe_node(evidence, slow.nodes[0]) + " takes"
+                    slow.nodes.size() == 1 ? node_label(evidence, slow.nodes[0]) + " takes"
                                            : count_op_types(evidence, slow.nodes) + " nodes take",
                     time, format_time(slow.allowed), card.name),
         known_remedy(evidence, slow.nodes[0]),

@@ -84,7 +84,7 @@ std::string binding_code(const Evidence& evidence) {
   std::string code = "    binding = session.io_binding()\n";
   const char* run =
       "    session.run_with_iobinding(binding)  # binding.get_outputs() are still on the GPU";
-  const bool has_unnamed = std::ranges::any_of(evidence.survey.copies, [](const auto& copy) {
+  const bool has_unnamed = std::ranges::any_of(evidence.sized_run.copies, [](const auto& copy) {
     return (copy.kind == CopyKind::Input || copy.kind == CopyKind::Output) && !copy.tensor;
   });
   if (has_unnamed || evidence.seen.inputs.empty() ||
@@ -98,7 +98,7 @@ std::string binding_code(const Evidence& evidence) {
            run;
   }
   const auto is_copied = [&](CopyKind kind, const std::string& name) {
-    return std::ranges::any_of(evidence.survey.copies, [&](const auto& copy) {
+    return std::ranges::any_of(evidence.sized_run.copies, [&](const auto& copy) {
       return copy.kind == kind && copy.tensor == name;
     });
   };

@@ -22,7 +22,7 @@ void report_spelled_layers(const Evidence& evidence, Findings& findings, const R
   add(findings, rule, severity_by_cost(evidence, cost), names_of(evidence, nodes),
       fmt::format("{} left in pieces that ONNX Runtime does not fuse here ({}). They take {}.",
                   counted(layers, layer + " is", layer + "s are"), count_op_types(evidence, nodes),
-                  describe_time_of(evidence, nodes)),
+                  time_in_words(evidence, nodes)),
       remedy, cost, layer + "s in pieces");
 }
 

@@ -27,7 +27,7 @@ passes::PassSet passes_to_try(const std::vector<Finding>& findings) {
   for (const Finding& finding : findings) {
     for (const Pass* pass : helpful_passes(finding.code)) wanted.insert(pass);
   }
-  for (const Pass* pass : passes::all_passes()) {
+  for (const Pass* pass : passes::kAllPasses) {
     if (pass->prepares_others && !wanted.empty()) wanted.insert(pass);
   }
   return wanted;
@@ -69,7 +69,7 @@ void suggest(Finding& finding, const DryRun& run, std::string command) {
   if (!finding.passes.empty() || (is_about_capture && !run.allows_cuda_graph)) return;
   if (run.is_for_cuda_graph) command += " --for-cuda-graph";
   bool changes_results = false;
-  for (const Pass* pass : passes::all_passes()) {
+  for (const Pass* pass : passes::kAllPasses) {
     if (!helps(*pass, finding, run)) continue;
     finding.passes.emplace_back(pass->name);
     if (pass == &passes::kGroupNorm && run.has_contrib_norm) command += " --groupnorm contrib";

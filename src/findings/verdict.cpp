@@ -11,7 +11,7 @@ namespace ortdiag::findings {
 namespace {
 
 int64_t count_memcpy_nodes(const Evidence& evidence) {
-  return std::ranges::count(evidence.survey.copies, timeline::CopyKind::Internal,
+  return std::ranges::count(evidence.sized_run.copies, timeline::CopyKind::Internal,
                             &timeline::Copy::kind);
 }
 
@@ -27,7 +27,7 @@ double placement_cost(const Findings& findings) {
 
 bool is_placement_sized(const Evidence& evidence) {
   return are_sized(evidence, fallbacks(evidence)) &&
-         std::ranges::all_of(evidence.survey.copies, [&](const timeline::Copy& copy) {
+         std::ranges::all_of(evidence.sized_run.copies, [&](const timeline::Copy& copy) {
            return copy.kind != timeline::CopyKind::Internal || is_sized(evidence, copy);
          });
 }
@@ -51,7 +51,7 @@ std::string placement_verdict(const Evidence& evidence, const Findings& findings
   const bool is_small = is_whole && !is_costly(evidence, cost) && !is_incomplete(evidence);
   return fmt::format(
       "Placement {} {}: {} and {}.", is_small ? "costs only" : "costs",
-      describe_cost(evidence, cost, is_whole),
+      cost_in_words(evidence, cost, is_whole),
       on_cpu == shape_only
           ? "no CPU fallback"
           : counted(std::max<int64_t>(std::ssize(fallbacks(evidence)), 1), "CPU fallback"),
@@ -69,8 +69,8 @@ double placements_part(const Evidence& evidence, const Finding& finding) {
   std::vector<NodeId> nodes = fallbacks(evidence);
   std::erase_if(nodes, std::not_fn(is_named));
   double time = time_of(evidence, nodes);
-  for (size_t i = 0; i < evidence.survey.copies.size(); ++i) {
-    const timeline::Copy& copy = evidence.survey.copies[i];
+  for (size_t i = 0; i < evidence.sized_run.copies.size(); ++i) {
+    const timeline::Copy& copy = evidence.sized_run.copies[i];
     const std::optional<NodeId> loop = timeline::repeating_loop(evidence.graph(), copy);
     if (copy.kind == timeline::CopyKind::Internal && loop && is_named(*loop))
       time += evidence.time.by_copy[i];

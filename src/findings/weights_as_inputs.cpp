@@ -55,7 +55,7 @@ void check_weights_as_inputs(const Evidence& evidence, Findings& findings) {
       counted(std::ssize(listed_ones), "initializer"), list_some(listed_ones));
   if (!nodes.empty())
     message += fmt::format(" It would fold away {}, and save {}.", count_op_types(evidence, nodes),
-                           describe_time_of(evidence, nodes));
+                           time_in_words(evidence, nodes));
   const double cost = time_of(evidence, nodes);
   add(findings, kWeightsAsInputs, severity_by_cost(evidence, cost), names_of(evidence, nodes),
       message,

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "proto.hpp"
-#include "weight_stream.hpp"
+#include "files/proto.hpp"
+#include "files/weight_stream.hpp"
 
 namespace ortdiag::graph {
 

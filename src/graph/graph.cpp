@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "unique_names.hpp"
+#include "files/unique_names.hpp"
 
 namespace ortdiag::graph {
 
@@ -57,7 +57,7 @@ const Value* Graph::value(const std::string& tensor) const {
 }
 
 bool Graph::is_output(const std::string& tensor) const {
-  return subgraph_outputs_.contains(tensor) || std::ranges::find(outputs, tensor) != outputs.end();
+  return subgraph_outputs_.contains(tensor) || outputs.contains(tensor);
 }
 
 const Constant* Graph::constant(const std::string& tensor) const {

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "proto.hpp"
-#include "unique_names.hpp"
+#include "files/proto.hpp"
+#include "files/unique_names.hpp"
 
 namespace ortdiag::graph {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "files/proto.hpp"
+#include "files/walk.hpp"
 #include "ortdiag/graph/shapes.hpp"
-#include "proto.hpp"
-#include "walk.hpp"
 
 namespace ortdiag::graph {
 namespace {

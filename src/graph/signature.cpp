@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "proto.hpp"
+#include "files/proto.hpp"
 
 namespace ortdiag::graph {
 namespace {

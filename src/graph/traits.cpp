@@ -4,7 +4,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "proto.hpp"
+#include "files/proto.hpp"
 
 namespace ortdiag::graph {
 namespace {

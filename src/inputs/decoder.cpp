@@ -34,7 +34,8 @@ TokenAxes find_token_axes(const graph::Graph& graph, const std::vector<CacheTens
       if (axis > 0 && !dims[axis].length) axes.past.push_back({input, axis});
     } else if (dims.size() <= 3 && !dims[1].length) {
       const bool is_mask = input.find("mask") != std::string::npos;
-      (is_mask ? axes.total : axes.added).push_back({input, 1});
+      auto& list = is_mask ? axes.total : axes.added;
+      list.push_back({input, 1});
     }
   }
   return axes;
@@ -71,8 +72,7 @@ class StepFinder {
       for (const InputAxis& axis : *axes)
         request.known.by_label[graph::label_of(graph_, axis)] = size;
     }
-    if (std::ranges::count(graph_.inputs, kCacheFlag) > 0)
-      request.fills[kCacheFlag] = {past > 0 ? 1.0 : 0.0};
+    if (graph_.inputs.contains(kCacheFlag)) request.fills[kCacheFlag] = {past > 0 ? 1.0 : 0.0};
     return request;
   }
 

@@ -28,7 +28,7 @@ std::vector<fs::path> files_of_set(const fs::path& set) {
 
 bool is_input(const graph::Graph& graph, const std::string& name) {
   const graph::Value* value = graph.value(name);
-  return std::ranges::count(graph.inputs, name) > 0 || (value && value->is_overridable);
+  return graph.inputs.contains(name) || (value && value->is_overridable);
 }
 
 class FileReader {
@@ -124,7 +124,7 @@ GivenInputs read_given_inputs(const graph::Graph& graph, const InputRequest& req
     if (given.shapes.emplace(input, shape).first->second == shape) continue;
     throw InputError(
         fmt::format("{} has the shape {}, and --shape gives '{}' another; leave one out",
-                    feed.source, describe(shape), input));
+                    feed.source, format_shape(shape), input));
   }
   return given;
 }

@@ -138,6 +138,7 @@ class Resolver {
       const std::vector<Dim>& dims = dims_[input] = value.shape.value_or(assumed);
       for (size_t axis = 0; axis < dims.size(); ++axis) {
         if (dims[axis].length) continue;
+        first_with_label_.emplace(label(input, axis, dims[axis]), open_.size());
         open_.push_back({input, label(input, axis, dims[axis]), hint_of(dims[axis]), axis, &dims,
                          expected_length(assumed, axis, dims.size()),
                          is_audio(graph, input, dims, axis)});
@@ -174,7 +175,7 @@ class Resolver {
     if (!dims) return;
     const auto misfit = [&](const std::string& why) {
       return InputError(fmt::format("the shape {} does not fit input '{}', which is {}: {}",
-                                    describe(shape), input, declared(*dims), why));
+                                    format_shape(shape), input, declared(*dims), why));
     };
     if (dims->size() != shape.size())
       throw misfit(fmt::format("give {}", counted(std::ssize(*dims), "length")));
@@ -223,8 +224,8 @@ class Resolver {
 
  private:
   const OpenDim* find_open(const std::string& name) const {
-    const auto found = std::ranges::find(open_, name, &OpenDim::label);
-    return found == open_.end() ? nullptr : &*found;
+    const auto found = first_with_label_.find(name);
+    return found == first_with_label_.end() ? nullptr : &open_[found->second];
   }
 
   int64_t length_of(const std::string& name) {
@@ -247,12 +248,15 @@ class Resolver {
     const OpenDim& dim = *find_open(name);
     if (dim.is_batch() || mentions(dim.hint, {"seq", "past", "token", "height", "width"}))
       return std::nullopt;
-    if (!forced_) forced_ = find_forced_sizes(graph_);
-    for (const auto& [place, length] : *forced_) {
-      const auto& [input, axis] = place;
-      if (label(input, axis, dims_.at(input).at(axis)) == name) return length;
+    if (!forced_) {
+      forced_.emplace();
+      for (const auto& [place, length] : find_forced_sizes(graph_)) {
+        const auto& [input, axis] = place;
+        forced_->emplace(label(input, axis, dims_.at(input).at(axis)), length);
+      }
     }
-    return std::nullopt;
+    const auto forced = forced_->find(name);
+    return forced == forced_->end() ? std::nullopt : std::optional(forced->second);
   }
 
   std::optional<int64_t> past_plus_present(const std::string& name) {
@@ -283,9 +287,10 @@ class Resolver {
   KnownSizes known_;
   std::map<std::string, std::vector<Dim>> dims_;
   std::vector<OpenDim> open_;
+  std::unordered_map<std::string, size_t> first_with_label_;  // Indices into open_.
   std::map<std::string, int64_t> lengths_;
   std::map<std::string, int64_t> implied_;
-  std::optional<std::map<std::pair<std::string, size_t>, int64_t>> forced_;
+  std::optional<std::map<std::string, int64_t>> forced_;  // By label.
   InputShapes result_;
 };
 
@@ -293,9 +298,7 @@ class Resolver {
 
 const graph::Value& find_input(const graph::Graph& graph, const std::string& name) {
   const graph::Value* value = graph.value(name);
-  if (value &&
-      (value->is_overridable || std::ranges::find(graph.inputs, name) != graph.inputs.end()))
-    return *value;
+  if (value && (value->is_overridable || graph.inputs.contains(name))) return *value;
   throw InputError(fmt::format(
       "the model has no input '{}'; {}", name,
       graph.inputs.empty() ? "it takes none" : "choose from " + listed(graph.inputs, 12)));

@@ -37,7 +37,8 @@ std::optional<int64_t> indexed_length(const graph::Shapes& shapes, const graph::
   const bool by_axis = input == 1 && node.op.is(Trait::TakesIndices);
   const bool embeds =
       input == 0 && node.op.type == "EmbedLayerNormalization" && node.inputs.size() > 2;
-  if (!by_axis && !embeds) return std::nullopt;
+  const bool picks_samples = input == 2 && node.op.is("RoiAlign");
+  if (!by_axis && !embeds && !picks_samples) return std::nullopt;
   const auto& dims = shapes.of(node.inputs[embeds ? 2 : 0]).shape;
   if (!dims || dims->empty()) return 1;
   const auto length = [](const graph::Expr& dim) { return dim.constant().value_or(1); };
@@ -69,6 +70,26 @@ Demands find_demands(const graph::Graph& graph, const graph::Shapes& shapes,
   return demands;
 }
 
+// An encoder of categories may refuse a word that it does not know.
+std::string word_for(const graph::Graph& graph, const std::string& input) {
+  std::vector<std::string> pending{input};
+  std::unordered_set<std::string> seen{input};
+  while (!pending.empty()) {
+    const std::string tensor = std::move(pending.back());
+    pending.pop_back();
+    for (const graph::Use& use : graph.uses(tensor)) {
+      const graph::Node& node = graph.node(use.node);
+      for (const char* attribute : {"cats_strings", "keys_strings", "classes_strings"}) {
+        const auto* words = node.op.find<std::vector<std::string>>(attribute);
+        if (words && !words->empty()) return words->front();
+      }
+      if (keeps_values(node, use.input) && seen.insert(node.output()).second)
+        pending.push_back(node.output());
+    }
+  }
+  return "text";
+}
+
 class Generator {
  public:
   Generator(const graph::Graph& graph, const InputShapes& shapes, const graph::Shapes& inferred,
@@ -82,7 +103,6 @@ class Generator {
 
   // Returns the description of the values.
   std::string fill(const std::string& name, const TensorView& tensor) {
-    if (tensor.dtype == DType::String) return "the word \"text\"";
     if (!has_element_access(tensor.dtype)) return "zeros";
     if (const auto wanted = fills_.find(name); wanted != fills_.end())
       return around(tensor, wanted->second);
@@ -170,8 +190,8 @@ class Generator {
   const graph::Shapes& inferred_;
   bool has_both_signs_;
   const std::map<std::string, Fill>& fills_;
-  std::mt19937_64
-      random_;  // Its raw output is the same everywhere, unlike the standard distributions'.
+  // Its raw output is the same everywhere, unlike that of the standard distributions.
+  std::mt19937_64 random_;
 };
 
 // NumPy makes float64 and int64 unless told otherwise.
@@ -251,13 +271,18 @@ Inputs make_inputs(const graph::Graph& graph, const InputRequest& request, int d
     Feed& feed = inputs.feeds.emplace_back(
         Feed{input, Tensor::zeros(declared.dtype, plan.shapes.by_input.at(input)),
              declared.kind == graph::ValueKind::Sequence});
-    feed.source = generator.fill(input, feed.tensor.view());
+    if (declared.dtype == DType::String) {
+      feed.word = word_for(graph, input);
+      feed.source = fmt::format("the word \"{}\"", feed.word);
+    } else {
+      feed.source = generator.fill(input, feed.tensor.view());
+    }
   }
   for (auto& [input, overriding] : plan.from_files) inputs.feeds.push_back(std::move(overriding));
   return inputs;
 }
 
-std::string describe_dims(const std::map<std::string, int64_t>& dims) {
+std::string format_dims(const std::map<std::string, int64_t>& dims) {
   std::vector<std::string> settings;
   for (const auto& [name, length] : dims) settings.push_back(fmt::format("{}={}", name, length));
   return listed(settings, 8);

@@ -46,7 +46,7 @@ void require(const graph::PeakMemory& demand, const graph::Shapes& shapes, const
   throw EnvironmentError(
       fmt::format("{}: tensor '{}' takes {} at the shape {}; use a smaller shape", need,
                   graph::user_name(largest->name), format_bytes(largest->bytes),
-                  describe(*shapes.of(largest->name).fixed_shape())));
+                  format_shape(*shapes.of(largest->name).fixed_shape())));
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ changes::Costs as_run_now(changes::Costs costs, const ProfileOptions& options) {
 }
 
 bool has_all_sizes(const engines::Observation& estimated) {
-  return std::ranges::all_of(estimated.survey.sizes, &timeline::StepSize::is_known);
+  return std::ranges::all_of(estimated.sized_run.sizes, &timeline::StepSize::is_known);
 }
 
 // The trials are static estimates, and the report's time may be a measured one, or know more sizes.

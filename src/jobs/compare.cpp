@@ -84,11 +84,11 @@ bool share_a_gpu(const Report& a, const Report& b) {
 
 class Comparer {
  public:
-  Comparer(const Contenders& contenders, double tolerance)
-      : a_(contenders.reports.a),
-        b_(contenders.reports.b),
-        contenders_(contenders),
-        interleaved_(contenders.interleaved),
+  Comparer(const ComparedReports& compared, double tolerance)
+      : a_(compared.reports.a),
+        b_(compared.reports.b),
+        compared_(compared),
+        interleaved_(compared.interleaved),
         tolerance_(tolerance),
         share_a_gpu_(share_a_gpu(a_, b_)) {}
 
@@ -99,13 +99,13 @@ class Comparer {
                .is_estimated = a_.estimate && b_.estimate && !share_a_gpu_,
                .spans_engines = share_a_gpu_ && basis_of(a_) != basis_of(b_),
                .interleaved_runs = static_cast<int>(interleaved_.size()),
-               .output_difference = contenders_.outputs};
+               .output_difference = compared_.outputs};
     for (const bool is_b : {false, true}) {
       tally(is_b ? b_ : a_, is_b);
       pass_on_notes(is_b ? b_ : a_, is_b);
     }
     note_provider_options();
-    std::ranges::copy(contenders_.notes, std::back_inserter(result_.notes));
+    std::ranges::copy(compared_.notes, std::back_inserter(result_.notes));
     if (share_a_gpu_ && (a_.estimate || b_.estimate)) {
       op_types_.clear();
       result_.notes.emplace_back(
@@ -119,8 +119,8 @@ class Comparer {
 
  private:
   std::string basis_of(const Report& report) const {
-    return share_a_gpu_ ? report::describe_source(report.timing.value())
-                        : report::describe_basis(report);
+    return share_a_gpu_ ? report::source_in_words(report.timing.value())
+                        : report::basis_in_words(report);
   }
 
   void tally(const Report& report, bool is_b) {
@@ -184,8 +184,8 @@ class Comparer {
     for (const report::Input& a : a_.inputs) {
       const auto b = std::ranges::find(b_.inputs, a.name, &report::Input::name);
       if (b != b_.inputs.end() && a.shape != b->shape) {
-        return fmt::format("input '{}' is {} in A and {} in B", a.name, describe(a.shape),
-                           describe(b->shape));
+        return fmt::format("input '{}' is {} in A and {} in B", a.name, format_shape(a.shape),
+                           format_shape(b->shape));
       }
     }
     // A profile does not give the inputs' shapes, but its first node shows them.
@@ -194,8 +194,8 @@ class Comparer {
       const auto b = std::ranges::find(b_.nodes, a.name, &report::Node::name);
       if (b != b_.nodes.end() && a.output_shape && b->output_shape &&
           a.output_shape != b->output_shape)
-        return fmt::format("node '{}' makes {} in A and {} in B", a.name, describe(*a.output_shape),
-                           describe(*b->output_shape));
+        return fmt::format("node '{}' makes {} in A and {} in B", a.name,
+                           format_shape(*a.output_shape), format_shape(*b->output_shape));
     }
     return std::nullopt;
   }
@@ -260,20 +260,22 @@ class Comparer {
 
   void judge() {
     std::vector<std::string> gains;
+    const auto add = [&](bool is_regression, std::string words) {
+      std::vector<std::string>& list = is_regression ? result_.regressions : gains;
+      list.push_back(std::move(words));
+    };
     const auto weigh = [&](Pair<int64_t> count, const char* noun, bool can_regress) {
       if (!count.differs() || (count.b > count.a && !can_regress)) return;
-      (count.b > count.a ? result_.regressions : gains)
-          .push_back(fmt::format("has {} in place of {}", counted(count.b, noun), count.a));
+      add(count.b > count.a, fmt::format("has {} in place of {}", counted(count.b, noun), count.a));
     };
     const std::optional<report::OutputDifference>& outputs = result_.output_difference;
     if (outputs && !outputs->problem.empty()) result_.regressions.push_back(outputs->problem);
     const auto [a, b] = result_.time.time;
     const Outcome outcome = result_.time.outcome();
     if (outcome == Outcome::Slower || outcome == Outcome::Faster) {
-      (outcome == Outcome::Slower ? result_.regressions : gains)
-          .push_back(fmt::format("takes {} {} time ({})", format_share(std::abs(b - a), a),
-                                 b > a ? "more" : "less",
-                                 result_.is_estimated ? "estimated" : "measured"));
+      add(outcome == Outcome::Slower,
+          fmt::format("takes {} {} time ({})", format_share(std::abs(b - a), a),
+                      b > a ? "more" : "less", result_.is_estimated ? "estimated" : "measured"));
     }
     weigh(result_.fallbacks, "CPU fallback", true);
     weigh(result_.memcpy_nodes, "Memcpy node", !report::is_cpu_session(a_));
@@ -283,8 +285,8 @@ class Comparer {
     for (const auto& [code, severity] : result_.findings) {
       const auto is_error = [](std::optional<Severity> level) { return level == Severity::Error; };
       if (is_error(severity.a) != is_error(severity.b))
-        (is_error(severity.b) ? result_.regressions : gains)
-            .push_back((is_error(severity.b) ? "has the error " : "is rid of the error ") + code);
+        add(is_error(severity.b),
+            (is_error(severity.b) ? "has the error " : "is rid of the error ") + code);
     }
     write_verdict(gains, outcome);
   }
@@ -301,11 +303,11 @@ class Comparer {
       verdict += fmt::format(" The {} times show no difference beyond the noise.",
                              result_.is_estimated ? "estimated" : "measured");
     if (outcome == Outcome::Unknown) verdict += " The times were not judged.";
-    if (result_.spans_engines) verdict += describe_losses();
-    verdict += describe_outputs();
+    if (result_.spans_engines) verdict += losses_in_words();
+    verdict += outputs_in_words();
   }
 
-  std::string describe_outputs() const {
+  std::string outputs_in_words() const {
     const std::optional<report::OutputDifference>& outputs = result_.output_difference;
     if (!outputs) return "";
     if (outputs->problem.empty()) {
@@ -323,7 +325,7 @@ class Comparer {
     return where + " If B is meant to differ, set --output-tolerance, or turn it off with `none`.";
   }
 
-  std::string describe_losses() const {
+  std::string losses_in_words() const {
     std::vector<std::string> losses;
     for (const report::OpTypeChange& type : result_.op_types) {
       const auto [a, b] = type.change.time;
@@ -335,7 +337,7 @@ class Comparer {
 
   const Report& a_;
   const Report& b_;
-  const Contenders& contenders_;
+  const ComparedReports& compared_;
   const std::vector<Pair<double>>& interleaved_;
   double tolerance_;
   bool share_a_gpu_;
@@ -347,9 +349,9 @@ class Comparer {
 
 }  // namespace
 
-Comparison compare(const Contenders& contenders, const Pair<std::string>& labels,
+Comparison compare(const ComparedReports& compared, const Pair<std::string>& labels,
                    double tolerance) {
-  return Comparer(contenders, tolerance).compare(labels);
+  return Comparer(compared, tolerance).compare(labels);
 }
 
 }  // namespace ortdiag::jobs

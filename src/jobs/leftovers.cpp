@@ -9,11 +9,11 @@
 namespace ortdiag::jobs {
 namespace {
 
-using passes::Offers;
+using passes::NodesByPass;
 using placement::Reason;
 
 std::string advise(const std::vector<std::string>& nodes, const passes::Result& result,
-                   const Offers& offers, const std::string& otherwise) {
+                   const NodesByPass& offers, const std::string& otherwise) {
   const std::set<std::string> wanted(nodes.begin(), nodes.end());
   for (const auto& [pass, replaced] : offers) {
     if (std::ranges::any_of(replaced,
@@ -31,16 +31,16 @@ std::string advise(const std::vector<std::string>& nodes, const passes::Result& 
 
 }  // namespace
 
-std::vector<report::Leftover> describe_leftovers(const Standing& after,
-                                                 const passes::Result& result,
-                                                 const Offers& offers) {
+std::vector<report::Leftover> explain_leftovers(const PlacementSummary& after,
+                                                const passes::Result& result,
+                                                const NodesByPass& offers) {
   struct Group {
     const char* remedy = nullptr;
     std::vector<std::string> nodes;
   };
   // Shape arithmetic comes last.
   std::map<std::pair<bool, std::string>, Group> by_reason;
-  for (const Standing::CpuNode& node : after.cpu_nodes) {
+  for (const PlacementSummary::CpuNode& node : after.cpu_nodes) {
     const Reason reason = node.fallback.reason;
     if (reason == Reason::InsertedCast || reason == Reason::CpuOptimization) continue;
     Group& group = by_reason[{reason == Reason::ShapeArithmetic, node.fallback.detail}];
@@ -51,7 +51,7 @@ std::vector<report::Leftover> describe_leftovers(const Standing& after,
   for (const bool to_device : {false, true}) {
     std::vector<std::string> readers;
     int64_t count = 0;
-    for (const Standing::Copy& copy : after.unexplained_copies) {
+    for (const PlacementSummary::Copy& copy : after.unexplained_copies) {
       if (copy.to_device != to_device) continue;
       ++count;
       readers.insert(readers.end(), copy.readers.begin(), copy.readers.end());

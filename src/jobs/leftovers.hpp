@@ -1,12 +1,12 @@
 #pragma once
-#include "census.hpp"
 #include "ortdiag/passes/passes.hpp"
+#include "placement_summary.hpp"
 
 namespace ortdiag::jobs {
 
 // Why each CPU node and copy is left after a rewrite, and what could remove it.
-std::vector<report::Leftover> describe_leftovers(const Standing& after,
-                                                 const passes::Result& result,
-                                                 const passes::Offers& offers);
+std::vector<report::Leftover> explain_leftovers(const PlacementSummary& after,
+                                                const passes::Result& result,
+                                                const passes::NodesByPass& offers);
 
 }  // namespace ortdiag::jobs

@@ -3,7 +3,7 @@
 
 namespace ortdiag::jobs {
 
-struct Subject {
+struct SessionTarget {
   const graph::Model* model;
   ProfileOptions options;
   Progress progress;
@@ -18,9 +18,9 @@ struct Opened {
 };
 
 // Chooses the engine for each. Those that leave the choice open all get the same one. A lone
-// subject whose CUDA provider does not load gets an estimate that says so. With several, that
+// target whose CUDA provider does not load gets an estimate that says so. With several, that
 // throws EnvironmentError.
-Opened open_sessions(const std::vector<Subject>& subjects);
+Opened open_sessions(const std::vector<SessionTarget>& targets);
 
 // The user's ONNX Runtime, or else the built-in executor on a GPU, as far as the options allow.
 // Null, with the reason, if there is no GPU and the options do not insist on one.
@@ -29,6 +29,6 @@ struct GpuEngine {
   bool takes_provider_options = false;
   std::string why_none;
 };
-GpuEngine open_gpu_engine(const Subject& subject);
+GpuEngine open_gpu_engine(const SessionTarget& target);
 
 }  // namespace ortdiag::jobs

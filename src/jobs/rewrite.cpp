@@ -77,10 +77,10 @@ class Rewriter {
     }
     if (!after_) {
       report_.before =
-          count_predicted(start_, result_.placed_before, workload_.input_shapes).census;
+          count_predicted(start_, result_.placed_before, workload_.input_shapes).counts;
       after_ = count_predicted(result_.graph, result_.placed, workload_.input_shapes);
     }
-    describe();
+    fill_in_report();
     graph::Model written = exported(result_);
     if (!report_.has_failed()) require_release_to_load(written, *settings_.release, result_);
     return {std::move(written), std::move(report_)};
@@ -169,13 +169,13 @@ class Rewriter {
     report_.is_placed_by_onnxruntime = after_.has_value();
     if (!after_ && !report_.has_failed()) warn_if_refused();
     if (!report_.has_failed())
-      verifier.describe_gaps(candidate(result_), report_.verification, report_.notes);
+      verifier.note_gaps(candidate(result_), report_.verification, report_.notes);
   }
 
   // The rewrite may be what mends a model that the release refuses, or that its optimizers break.
   bool place_original() try {
     if (!has_readable_opset(start_)) return false;
-    report_.before = place_and_count(model_, workload_).census;
+    report_.before = place_and_count(model_, workload_).counts;
     return true;
   } catch (const InputError&) {
     return false;
@@ -247,8 +247,8 @@ class Rewriter {
   }
 
   // Empty if the result is no worse than the original.
-  std::string find_harm(const report::Census& after) const {
-    const report::Census& before = report_.before;
+  std::string find_harm(const report::PlacementCounts& after) const {
+    const report::PlacementCounts& before = report_.before;
     const bool has_fewer =
         after.copies < before.copies || after.costly_cpu_nodes < before.costly_cpu_nodes;
     // More shape arithmetic is a fair price for fewer copies, or for a form that was asked for.
@@ -267,7 +267,7 @@ class Rewriter {
 
   // ONNX Runtime's optimizers can undo a change or make it harmful, which the passes do not see.
   bool leave_out_harmful_change() {
-    const auto place = [&](const passes::Result& result) -> std::optional<Standing> {
+    const auto place = [&](const passes::Result& result) -> std::optional<PlacementSummary> {
       try {
         return place_and_count(exported(result), workload_);
       } catch (const InputError&) {
@@ -275,11 +275,11 @@ class Rewriter {
       }
     };
     after_ = place(result_);
-    const std::string harm = after_ ? find_harm(after_->census) : "";
+    const std::string harm = after_ ? find_harm(after_->counts) : "";
     if (harm.empty()) return false;
     const auto culprit = blame(result_, settings_, [&](const passes::Result& part) {
-      const std::optional<Standing> placed = place(part);
-      return !placed || find_harm(placed->census).empty();
+      const std::optional<PlacementSummary> placed = place(part);
+      return !placed || find_harm(placed->counts).empty();
     });
     if (culprit) leave_out(*culprit, harm);
     return culprit.has_value();
@@ -340,17 +340,17 @@ class Rewriter {
     return true;
   }
 
-  void describe() {
+  void fill_in_report() {
     report_.tool_version = version();
     report_.ort_release = settings_.release->name();
     report_.estimated_gpu = workload_.card.name;
-    report_.after = after_->census;
-    for (const passes::Pass* pass : passes::all_passes()) {
+    report_.after = after_->counts;
+    for (const passes::Pass* pass : passes::kAllPasses) {
       if (const int64_t count = result_.changes_by(*pass); count > 0)
         report_.changes.emplace_back(pass->name, count);
     }
-    const passes::Offers offers = passes::try_opt_in_passes(result_.graph, settings_);
-    report_.leftovers = describe_leftovers(*after_, result_, offers);
+    const passes::NodesByPass offers = passes::try_opt_in_passes(result_.graph, settings_);
+    report_.leftovers = explain_leftovers(*after_, result_, offers);
     if (auto note =
             placement::note_on_nearest_release(options_.session.release, *settings_.release))
       report_.notes.push_back(std::move(*note));
@@ -372,7 +372,7 @@ class Rewriter {
   std::vector<std::string> measured_outputs_;
   std::vector<double> maxima_;
   passes::Result result_;
-  std::optional<Standing> after_;
+  std::optional<PlacementSummary> after_;
   report::RewriteReport report_;
 };
 

@@ -119,7 +119,7 @@ class Trial {
 // Quantization, float64 and weights among the inputs keep the other passes from their work.
 std::vector<Flags> flags_to_try(const graph::Graph& graph) {
   Flags enabling;
-  for (const passes::Pass* pass : passes::all_passes()) {
+  for (const passes::Pass* pass : passes::kAllPasses) {
     if (pass->opt_in.could_apply && pass->opt_in.could_apply(graph))
       enabling.emplace_back(pass->opt_in.flag);
   }

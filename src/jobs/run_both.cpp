@@ -41,23 +41,23 @@ Progress of_side(const char* side, const Progress& progress) {
 
 }  // namespace
 
-Contenders diagnose_both(Pair<const graph::Model*> models, const Pair<ProfileOptions>& options,
-                         const Progress& progress) {
+ComparedReports diagnose_both(Pair<const graph::Model*> models, const Pair<ProfileOptions>& options,
+                              const Progress& progress) {
   return {
       {diagnose(*models.a, adapted_to(*models.a, *models.b, options.a), of_side("A: ", progress)),
        diagnose(*models.b, adapted_to(*models.b, *models.a, options.b), of_side("B: ", progress))}};
 }
 
-Contenders profile_both(Pair<const graph::Model*> models, const Pair<ProfileOptions>& options,
-                        const Progress& progress) {
-  std::vector<Subject> sides{
+ComparedReports profile_both(Pair<const graph::Model*> models, const Pair<ProfileOptions>& options,
+                             const Progress& progress) {
+  std::vector<SessionTarget> sides{
       {models.a, adapted_to(*models.a, *models.b, options.a), of_side("A: ", progress)},
       {models.b, adapted_to(*models.b, *models.a, options.b), of_side("B: ", progress)}};
-  for (Subject& side : sides) side.options.schedule.budget_seconds /= 2;
+  for (SessionTarget& side : sides) side.options.schedule.budget_seconds /= 2;
   const Opened opened = open_sessions(sides);
   const Sessions& sessions = opened.sessions;
-  Contenders result{{report_on(*sessions[0], *models.a, sides[0].options),
-                     report_on(*sessions[1], *models.b, sides[1].options)}};
+  ComparedReports result{{report_on(*sessions[0], *models.a, sides[0].options),
+                          report_on(*sessions[1], *models.b, sides[1].options)}};
   for (report::Report* report : {&result.reports.a, &result.reports.b})
     std::ranges::copy(opened.notes, std::back_inserter(report->notes));
 
@@ -68,11 +68,11 @@ Contenders profile_both(Pair<const graph::Model*> models, const Pair<ProfileOpti
   return result;
 }
 
-void compare_outputs(Contenders& contenders, Pair<const graph::Model*> models,
+void compare_outputs(ComparedReports& compared, Pair<const graph::Model*> models,
                      const ProfileOptions& options, verify::Tolerance tolerance) {
   const Pair<inputs::InputRequest> requests{adapted_to(*models.a, *models.b, options).inputs,
                                             adapted_to(*models.b, *models.a, options).inputs};
-  contenders.outputs = verify::compare_outputs(models, requests, tolerance, contenders.notes);
+  compared.outputs = verify::compare_outputs(models, requests, tolerance, compared.notes);
 }
 
 }  // namespace ortdiag::jobs

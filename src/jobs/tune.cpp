@@ -54,7 +54,7 @@ class Tuner {
     if (!seen.defaulted_dims.empty())
       report_.notes.emplace_back(
           fmt::format("Open dimensions took defaults: {}. Set yours with --dim or --shape.",
-                      inputs::describe_dims(seen.defaulted_dims)));
+                      inputs::format_dims(seen.defaulted_dims)));
     report_.is_measured = seen.timing.has_value();
     const changes::Ranked best =
         seen.timing ? measure(gpu, *seen.timing, estimates.unchanged) : rank_by_estimate(gpu, seen);
@@ -114,7 +114,7 @@ class Tuner {
 
   changes::Ranked measure(const GpuEngine& gpu, const observation::Timing& timing,
                           const engines::Observation& estimated) {
-    report_.basis = report::describe_source(timing);
+    report_.basis = report::source_in_words(timing);
     const std::vector<inputs::Feed> feeds =
         inputs::make_inputs(model_.graph(), observed_.inputs).feeds;
     const auto open = [&](const changes::Change& change) {

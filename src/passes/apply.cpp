@@ -70,7 +70,11 @@ class Rebuilder {
     constants_.insert(patch->constants.begin(), patch->constants.end());
     for (const auto& step : patch->steps) {
       const Node* node = std::get_if<Node>(&step);
-      node ? emit_node(*node, id, scope) : emit(std::get<NodeId>(step), scope);
+      if (node) {
+        emit_node(*node, id, scope);
+      } else {
+        emit(std::get<NodeId>(step), scope);
+      }
     }
   }
 

@@ -387,6 +387,27 @@ const Pass kAttention{
     .goal = Goal::Fuse,
     .opt_in = kFuseFlag,
     .propose = each_node<fuse_attention>,
-    .add_notes = note_attention};
+    .add_notes = note_attention,
+    .details = R"md(
+A layer is found by what it computes, so it needs no model type or number of heads. A mask that only
+pads or orders becomes the operator's own, and any other term, such as a relative or window bias, is
+added as a bias.
+
+| layer | result |
+| --- | --- |
+| Self-attention with three projections of one tensor, of up to 16 MB together | `com.microsoft.Attention`, with packed weights |
+| Cross-attention, a cache, or rotary embeddings | `com.microsoft.MultiHeadAttention` |
+| Grouped heads, from opset 23 | the standard Attention |
+| Grouped heads, before opset 23 | MultiHeadAttention on repeated heads. GroupQueryAttention is not used, since it takes padding only at the end. |
+)md",
+    .example = {18, R"(
+g (float[1, 2, 3, 8] q, float[1, 2, 3, 8] k, float[1, 2, 3, 8] v) => (y) <float root = {4}> {
+  turned = Transpose<perm = [0, 1, 3, 2]>(k)
+  scores = MatMul(q, turned)
+  scaled = Div(scores, root)
+  weights = Softmax(scaled)
+  y = MatMul(weights, v)
+}
+)"}};
 
 }  // namespace ortdiag::passes

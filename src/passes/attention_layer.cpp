@@ -10,7 +10,7 @@
 namespace ortdiag::passes {
 namespace {
 
-std::string describe_odd_step(const Node& node) {
+std::string odd_step_in_words(const Node& node) {
   return "its scores are used by a " + node.op.type +
          " in a way that no fused operator has, or with a mask whose sizes may not fit theirs";
 }
@@ -127,7 +127,7 @@ class SpelledLayer {
     while (tensor != softmax_.input(0)) {
       const Node* node = c_.only_reader(tensor);
       if (!node) return Declined{"its scores are used elsewhere too"};
-      if (!take_score_step(*node, tensor)) return Declined{describe_odd_step(*node)};
+      if (!take_score_step(*node, tensor)) return Declined{odd_step_in_words(*node)};
       tensor = node->output();
     }
     for (tensor = softmax_.output(); tensor != last.input(0);) {

@@ -37,8 +37,8 @@ struct AttentionLayer {
   std::vector<ScoreTerm> terms;
   bool is_causal = false;          // Apart from what the terms say.
   bool zeroes_empty_rows = false;  // A query that sees no key gives zeros.
-  const Node* last =
-      nullptr;  // It gives [batch, heads, queries, head size], or the first two as one axis.
+  // It gives [batch, heads, queries, head size], or the first two as one axis.
+  const Node* last = nullptr;
   std::vector<NodeId> nodes;
 
   Exprs scores() const {

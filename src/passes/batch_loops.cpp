@@ -241,8 +241,8 @@ class LoopBatcher {
   std::set<std::string> counters_;
   std::vector<std::string> samples_;  // What the body takes from a batch.
   std::set<std::string> varying_;     // What differs from trip to trip.
-  std::map<std::string, std::string>
-      batched_;  // For some of those, the tensor that holds all trips' values.
+  // For some of those, the tensor that holds all trips' values.
+  std::map<std::string, std::string> batched_;
 };
 
 Rewrite batch_loop(const Context& c, const Node& node) {
@@ -267,6 +267,22 @@ const Pass kBatchLoops{
     .summary = "Turns a Loop over the samples into operators on the whole batch.",
     .assumes = "the batch is not empty.",
     .propose = each_node<batch_loop>,
-    .add_notes = note_kept_loops};
+    .add_notes = note_kept_loops,
+    .details = R"md(
+The body may hold elementwise operators, reductions, Softmax, MatMul by a matrix, and slicing and
+reshaping with constant arguments. None of its tensors may take over twice the bytes of a sample or
+a result, since all iterations' would exist at once.
+)md",
+    .example = {18, R"(
+g (float[N, 3] x) => (y) <int64 zero = {0}> {
+  shape = Shape(x)
+  count = Gather(shape, zero)
+  y = Loop(count, "") <body = b (int64 i, bool go) => (bool next, float[3] shares) {
+    next = Identity(go)
+    sample = Gather(x, i)
+    shares = Softmax<axis = 0>(sample)
+  }>
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -34,6 +34,12 @@ const Pass kBiasGelu{.name = "bias-gelu",
                      .summary = "Fuses GELU, and the bias before it, at any opset.",
                      .goal = Goal::Fuse,
                      .opt_in = kFuseFlag,
-                     .propose = each_node<fuse_bias_gelu>};
+                     .propose = each_node<fuse_bias_gelu>,
+                     .example = {20, R"(
+g (float[N, 2] x) => (y) <float[2] bias = {1, 2}> {
+  biased = Add(x, bias)
+  y = Gelu(biased)
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -17,6 +17,12 @@ Rewrite inline_known_branch(const Context& c, const Node& node) {
 
 const Pass kBranches{.name = "branches",
                      .summary = "Inlines an If whose condition is known.",
-                     .propose = each_node<inline_known_branch>};
+                     .propose = each_node<inline_known_branch>,
+                     .example = {18, R"(
+g (float[N] x) => (y) <bool training = {0}> {
+  y = If(training) <then_branch = a () => (float[N] p) { p = Exp(x) },
+                    else_branch = b () => (float[N] q) { q = Neg(x) }>
+}
+)"}};
 
 }  // namespace ortdiag::passes

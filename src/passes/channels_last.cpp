@@ -118,6 +118,16 @@ const Pass kChannelsLast{
     .summary = "Runs the convolutions and Adds between contrib GroupNorms channels last.",
     .goal = Goal::Fuse,
     .opt_in = kFuseFlag,
-    .propose = spread_channels_last};
+    .propose = spread_channels_last,
+    .details = R"md(
+It takes 2-D convolutions with equal pads. The pass `transposes` then cancels the pairs.
+)md",
+    .example = {18, R"(
+g (float[1, 3, 3, 2] x) => (y) <float[2] gamma = {1, 2}, float[2, 2, 1, 1] w = {1, 2, 3, 4}> {
+  normal = com.microsoft.GroupNorm<groups = 1, activation = 0>(x, gamma, gamma)
+  first = Transpose<perm = [0, 3, 1, 2]>(normal)
+  y = Conv(first, w)
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -100,6 +100,16 @@ void fold_constants(const Context& c, Proposals& proposals) {
 const Pass kConstants{.name = "constants",
                       .summary = "Computes nodes whose inputs are all constant.",
                       .prepares_others = true,
-                      .propose = fold_constants};
+                      .propose = fold_constants,
+                      .details = R"md(
+Each input may have 4 MiB, and the file may grow by 16 KiB for each node. It never computes a random
+operator, a quantized weight, or an initializer that a caller can replace.
+)md",
+                      .example = {18, R"(
+g (float[N] x) => (y) <float width = {64}> {
+  root = Sqrt(width)
+  y = Div(x, root)
+}
+)"}};
 
 }  // namespace ortdiag::passes

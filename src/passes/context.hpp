@@ -39,8 +39,8 @@ using Rewrite = std::variant<NoMatch, Declined, Patch>;
 struct Proposals {
   std::vector<Patch> patches;
   std::vector<std::pair<NodeId, std::string>> declined;
-  std::optional<int>
-      opset;  // A move to another opset, which the patches make together or not at all.
+  // A move to another opset, which the patches make together or not at all.
+  std::optional<int> opset;
   bool is_required = false;         // The release would not load the model without that move.
   std::vector<std::string> helped;  // The nodes that such a move is for.
 

@@ -163,6 +163,17 @@ Rewrite fold_into_convolution(const Context& c, const Node& node) {
 
 const Pass kConvFolding{.name = "conv-folding",
                         .summary = "Folds Pad, BatchNormalization, Mul and Add into Conv.",
-                        .propose = each_node<fold_into_convolution>};
+                        .propose = each_node<fold_into_convolution>,
+                        .details = R"md(
+The Pad must add zeros, and a Mul or an Add must have one float32 for each channel, or one for all.
+Weights are left alone if their type would not hold them once they are scaled.
+)md",
+                        .example = {18, R"(
+g (float[N, 1, 8] x) => (y)
+<float[1, 1, 2] w = {1, 2}, float[1] scale = {4}, float[1] zero = {0}, float[1] variance = {4}> {
+  c = Conv(x, w)
+  y = BatchNormalization(c, scale, zero, zero, variance)
+}
+)"}};
 
 }  // namespace ortdiag::passes

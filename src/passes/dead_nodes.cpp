@@ -18,6 +18,12 @@ Rewrite drop_dead_node(const Context& c, const Node& node) {
 
 const Pass kDeadNodes{.name = "dead-nodes",
                       .summary = "Removes nodes that no output needs.",
-                      .propose = each_node<drop_dead_node>};
+                      .propose = each_node<drop_dead_node>,
+                      .example = {18, R"(
+g (float[N] x) => (y) {
+  unused = Exp(x)
+  y = Neg(x)
+}
+)"}};
 
 }  // namespace ortdiag::passes

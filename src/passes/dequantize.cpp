@@ -165,6 +165,19 @@ const Pass kDequantize{
     .summary = "Replaces integer operators that CUDA lacks with float ones.",
     .opt_in = {"--dequantize", "Compute quantized operators in float. This changes results",
                "no quantization", 0.5, is_quantized},
-    .propose = each_node<dequantize>};
+    .propose = each_node<dequantize>,
+    .details = R"md(
+Dynamic quantization becomes float weights. A QLinear operator or QGemm becomes a float one between
+DequantizeLinear and QuantizeLinear.
+)md",
+    .example = {18, R"(
+g (float[N, 2] x) => (y) <int8[2, 2] w = {10, -20, 30, 40}, float w_scale = {0.01}> {
+  q, x_scale, zero = DynamicQuantizeLinear(x)
+  integers = MatMulInteger(q, w, zero)
+  floats = Cast<to = 1>(integers)
+  scale = Mul(x_scale, w_scale)
+  y = Mul(floats, scale)
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -1,7 +1,7 @@
 // Runs the passes to a fixed point, and keeps the changes that meet each one's goal.
 #include <algorithm>
 
-#include "screening.hpp"
+#include "patch_filter.hpp"
 
 namespace ortdiag::passes {
 namespace {
@@ -40,21 +40,21 @@ class Driver {
 
   bool simplify() {
     bool changed = false;
-    for (const Pass* pass : all_passes()) {
+    for (const Pass* pass : kAllPasses) {
       if (pass->goal == Goal::Simplify && sweep(*pass)) changed = true;
     }
     return changed;
   }
 
   bool remove_a_fallback() {
-    return std::ranges::any_of(all_passes(), [&](const Pass* pass) {
+    return std::ranges::any_of(kAllPasses, [&](const Pass* pass) {
       return pass->goal != Goal::Simplify && pass->goal != Goal::Narrow && sweep(*pass);
     });
   }
 
   // The Casts between two narrowed nodes then cancel.
   void narrow() {
-    for (const Pass* pass : all_passes()) {
+    for (const Pass* pass : kAllPasses) {
       if (pass->goal != Goal::Narrow || !sweep(*pass)) continue;
       const std::vector<Refusal> refusals = result_.refusals;
       while (simplify()) continue;
@@ -92,7 +92,7 @@ class Driver {
       if (const auto left = options_.left_out.find(change); left != options_.left_out.end()) {
         refuse(pass, patch.anchor, left->second);
       } else if (const auto earlier = rejected_.find(change); earlier != rejected_.end()) {
-        refuse(pass, patch.anchor, describe_harm(earlier->second), earlier->second == Harm::Time);
+        refuse(pass, patch.anchor, harm_in_words(earlier->second), earlier->second == Harm::Time);
       } else {
         fresh.patches.push_back(std::move(patch));
       }
@@ -118,25 +118,25 @@ class Driver {
     const Proposals proposals = gather(pass);
     if (proposals.patches.empty()) return false;
 
-    Screened screened = screen(proposals, pass.goal, state(), start_);
-    for (const auto& [patch, harm] : screened.rejected) {
+    FilteredPatches filtered = filter_patches(proposals, pass.goal, state(), start_);
+    for (const auto& [patch, harm] : filtered.rejected) {
       rejected_.emplace(change_of(pass, *patch), harm);
-      refuse(pass, patch->anchor, describe_harm(harm), harm == Harm::Time);
+      refuse(pass, patch->anchor, harm_in_words(harm), harm == Harm::Time);
       sweeps_at_first_rejection_ = std::min(sweeps_at_first_rejection_, sweeps_);
     }
-    if (!screened.after) return false;
+    if (!filtered.after) return false;
 
     if (proposals.opset) {
       result_.applied.push_back({{&pass, ""}, proposals.helped});
     } else {
-      if (screened.accepted.size() > changes_left) {
-        screened.accepted.resize(changes_left);
-        graph::Graph part = apply(state().graph, screened.accepted, state().context.opset());
-        screened.after = std::make_unique<State>(std::move(part), options_);
+      if (filtered.accepted.size() > changes_left) {
+        filtered.accepted.resize(changes_left);
+        graph::Graph part = apply(state().graph, filtered.accepted, state().context.opset());
+        filtered.after = std::make_unique<State>(std::move(part), options_);
       }
-      for (const Patch* patch : screened.accepted) record(pass, *patch);
+      for (const Patch* patch : filtered.accepted) record(pass, *patch);
     }
-    latest_ = std::move(screened.after);
+    latest_ = std::move(filtered.after);
     ++sweeps_;
     ++sweeps_by_pass_[&pass];
     return true;

@@ -18,17 +18,18 @@ class Merger {
                       std::to_string(node.branch);
     for (const std::string& input : node.inputs) key.append(1, '\0').append(identity_of(input));
     std::vector<const Node*>& alike = seen_[key];
-    const auto twin = std::ranges::find_if(alike, [&](const Node* other) {
+    const auto earlier = std::ranges::find_if(alike, [&](const Node* other) {
       return other->op.attributes == node.op.attributes &&
              std::ranges::equal(other->outputs, node.outputs, {}, &std::string::empty,
                                 &std::string::empty);
     });
-    if (twin == alike.end()) {
+    if (earlier == alike.end()) {
       alike.push_back(&node);
       return NoMatch{};
     }
-    for (size_t i = 0; i < node.outputs.size(); ++i) merged_[node.outputs[i]] = (*twin)->outputs[i];
-    return c_.patch(node).gives((*twin)->outputs);
+    for (size_t i = 0; i < node.outputs.size(); ++i)
+      merged_[node.outputs[i]] = (*earlier)->outputs[i];
+    return c_.patch(node).gives((*earlier)->outputs);
   }
 
  private:
@@ -38,7 +39,7 @@ class Merger {
     const Tensor* value =
         c_.graph.constant(tensor) && c_.is_small(tensor) ? c_.constant(tensor) : nullptr;
     if (!value) return tensor;
-    std::string contents = std::string(name(value->dtype)) + describe(value->shape) + ':';
+    std::string contents = std::string(name(value->dtype)) + format_shape(value->shape) + ':';
     contents.append(reinterpret_cast<const char*>(value->data.data()), value->data.size());
     return merged_[tensor] = by_contents_.emplace(contents, tensor).first->second;
   }
@@ -59,6 +60,13 @@ void merge_duplicates(const Context& c, Proposals& proposals) {
 const Pass kDuplicates{.name = "duplicates",
                        .summary = "Merges nodes that compute the same thing.",
                        .prepares_others = true,
-                       .propose = merge_duplicates};
+                       .propose = merge_duplicates,
+                       .example = {18, R"(
+g (float[N] x) => (y) {
+  a = Exp(x)
+  b = Exp(x)
+  y = Add(a, b)
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -80,6 +80,15 @@ const Pass kEmbeddings{
     .assumes = "the batch and the sequence are not empty, and axes of one name are equal.",
     .goal = Goal::Fuse,
     .opt_in = kFuseFlag,
-    .propose = each_node<fuse_embeddings>};
+    .propose = each_node<fuse_embeddings>,
+    .example = {18, R"(
+g (int64[1, 3] ids) => (y)
+<float[3, 2] words = {1, 2, 4, 3, 5, 7}, float[3, 2] places = {0, 2, 0, 3, 1, 1}, float[2] w = {1, 2}, int64[1, 3] order = {0, 1, 2}> {
+  word = Gather(words, ids)
+  place = Gather(places, order)
+  sum = Add(word, place)
+  y = LayerNormalization(sum, w, w)
+}
+)"}};
 
 }  // namespace ortdiag::passes

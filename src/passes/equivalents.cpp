@@ -130,6 +130,20 @@ const Pass kEquivalents{
     .summary = "Replaces an operator or attribute that CUDA lacks with ones that it has.",
     .goal = Goal::RemoveFallbacks,
     .propose = each_node<use_equivalent>,
-    .add_notes = note_tf32};
+    .add_notes = note_tf32,
+    .details = R"md(
+It covers ConvTranspose with unequal pads, `select_last_index`, Pad on integers, STFT with frames up
+to 4,096 and no use of its phase, Mean, Elu, Celu, Swish, Tan, Sinh, Cosh, and the inverse
+trigonometric and hyperbolic functions. The inverses take 8 to 30 kernels each, so they pay only on
+large tensors or in a CUDA graph. The standard does not say which index ArgMax gives for a row with
+NaN, and it may change.
+)md",
+    .example = {18, R"(
+g (float[N] x) => (y) {
+  a = Neg(x)
+  b = Tan(a)
+  y = Neg(b)
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -271,6 +271,27 @@ const Pass kFp16{.name = "fp16",
                             "outputs' types. This changes results",
                             "float16", kTolerance},
                  .propose = narrow_floats,
-                 .add_notes = note_halves};
+                 .add_notes = note_halves,
+                 .details = R"md(
+These stay in float32, and the summary counts them:
+
+- nodes with no float16 kernel on CUDA;
+- nodes whose values, in verification's runs, come within 8 times of float16's limit;
+- squares, sums, Exp and tiny epsilons, as far as the node that brings the data back into range;
+- positions, angles and coordinates;
+- arithmetic with no convolution, product or table in it, which would not pay for its Casts.
+
+The result is for CUDA: ONNX Runtime's CPU provider can crash as it optimizes some float16 models,
+and `--python` does not load it there. A bias that grows with position, as ALiBi's does, is rounded,
+so its error grows with the length: about 1% at 512 tokens and 10% at 2,048. A mask's -3.4e38
+becomes -30,000, in an input too. With `--no-verify` nothing runs, so an overflow that depends on
+the data is not found, and weights are converted as they are written.
+)md",
+                 .example = {18, R"(
+g (float[N, 2] x) => (y) <float[2, 2] w = {1, 2, 3, 4}> {
+  product = MatMul(x, w)
+  y = Relu(product)
+}
+)"}};
 
 }  // namespace ortdiag::passes

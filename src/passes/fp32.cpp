@@ -81,6 +81,13 @@ const Pass kFp32{
                "Compute in float32 what the model does in float64. This changes results",
                "no float64", 1e-2, has_doubles},
     .propose = each_node<narrow_doubles>,
-    .add_notes = note_doubles};
+    .add_notes = note_doubles,
+    .example = {18, R"(
+g (float[N] x) => (y) {
+  wide = Cast<to = 11>(x)
+  power = Exp(wide)
+  y = Cast<to = 1>(power)
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -42,6 +42,14 @@ const Pass kFreezeWeights{
                .gives = "frozen weights",
                .could_apply = lists_weights},
     .propose = freeze_weights,
-    .add_notes = note_listed_weights};
+    .add_notes = note_listed_weights,
+    .details = R"md(
+A caller can then no longer replace them.
+)md",
+    .example = {18, R"(
+g (float[2] x, float[2] w = {1, 2}) => (y) {
+  y = Mul(x, w)
+}
+)"}};
 
 }  // namespace ortdiag::passes

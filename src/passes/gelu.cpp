@@ -18,7 +18,20 @@ Rewrite fuse_gelu(const Context& c, const Node& node) {
 
 }  // namespace
 
-const Pass kGelu{
-    .name = "gelu", .summary = "Fuses Gelu, from opset 20 on.", .propose = each_node<fuse_gelu>};
+const Pass kGelu{.name = "gelu",
+                 .summary = "Fuses Gelu, from opset 20 on.",
+                 .propose = each_node<fuse_gelu>,
+                 .details = R"md(
+Below that opset, ONNX Runtime fuses the usual spellings itself.
+)md",
+                 .example = {20, R"(
+g (float[N] x) => (y) <float one = {1}, float half = {0.5}, float root2 = {1.4142135}> {
+  scaled = Div(x, root2)
+  curve = Erf(scaled)
+  shifted = Add(curve, one)
+  product = Mul(x, shifted)
+  y = Mul(product, half)
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -229,6 +229,22 @@ const Pass kGroupNorm{.name = "groupnorm",
                       .summary = "Fuses GroupNorm into the form that --groupnorm picks.",
                       .assumes = "the layer's input is not empty.",
                       .propose = fuse_group_norms,
-                      .add_notes = note_group_norms};
+                      .add_notes = note_group_norms,
+                      .details = R"md(
+The pass finds Reshape, InstanceNormalization, Reshape, Mul and Add, the mean and variance form, and
+GroupNormalization, at any rank and with casts. It leaves float64 alone, since the CPU provider
+could not load the result.
+
+| form | result | mind that |
+| --- | --- | --- |
+| `portable` | InstanceNormalization and BatchNormalization between constant Reshapes | It loads anywhere. A layer that has an InstanceNormalization already is left to [groupnorm-rows](#groupnorm-rows). From opset 22 the model moves to 21 if CUDA lacks these. |
+| `contrib` | `com.microsoft.GroupNorm` between Transposes, with a following SiLU absorbed | The default with `--fuse`. The model then needs CUDA. It takes float32 or float16, and an even number of channels per group up to 512; other layers get the portable form. A sample must have fewer than 2^31 elements. |
+| `standard` | GroupNormalization, at opset 21 | It is for other runtimes. ONNX Runtime has no CUDA kernel for it and expands it into 29 nodes. Where that would add copies, as on 1.22, it is not made. |
+)md",
+                      .example = {21, R"(
+g (float[1, 4, 8] x) => (y) <float[4] w = {1, 2, 3, 4}> {
+  y = GroupNormalization<num_groups = 2>(x, w, w)
+}
+)"}};
 
 }  // namespace ortdiag::passes

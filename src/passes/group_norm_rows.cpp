@@ -129,6 +129,21 @@ const Pass kGroupNormRows{.name = "groupnorm-rows",
                           .assumes = "the layer's input is not empty.",
                           .goal = Goal::SaveTime,
                           .propose = normalize_all_by_rows,
-                          .add_notes = note_flat_rows};
+                          .add_notes = note_flat_rows,
+                          .details = R"md(
+cuDNN gives each group to one block of threads, which leaves most of a GPU idle. This form
+normalizes many rows, merges their statistics, and corrects each row. It moves an older model to
+opset 17, and is made only where [the estimate](benchmarks.md#groupnorm) says that it gains. It
+needs an epsilon of 1e-6 or more. On the CPU provider of an older release, such as 1.22, a row of
+equal values can give NaN, and the summary warns of that; `--skip groupnorm-rows` avoids that.
+)md",
+                          .example = {18, R"(
+g (float[1, 4, 8, 8] x) => (y) <int64[3] grouped = {0, 2, -1}, float[2] one = {1, 1}, float[2] zero = {0, 0}> {
+  groups = Reshape(x, grouped)
+  normal = InstanceNormalization(groups, one, zero)
+  shape = Shape(x)
+  y = Reshape(normal, shape)
+}
+)"}};
 
 }  // namespace ortdiag::passes

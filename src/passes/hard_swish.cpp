@@ -55,6 +55,14 @@ Rewrite fuse_hard_swish(const Context& c, const Node& clip) {
 
 const Pass kHardSwish{.name = "hard-swish",
                       .summary = "Fuses HardSwish and HardSigmoid.",
-                      .propose = each_node<fuse_hard_swish>};
+                      .propose = each_node<fuse_hard_swish>,
+                      .example = {18, R"(
+g (float[N] x) => (y) <float zero = {0}, float three = {3}, float six = {6}> {
+  shifted = Add(x, three)
+  gate = Clip(shifted, zero, six)
+  product = Mul(x, gate)
+  y = Div(product, six)
+}
+)"}};
 
 }  // namespace ortdiag::passes

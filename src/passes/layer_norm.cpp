@@ -35,6 +35,22 @@ Rewrite fuse_layer_norm(const Context& c, const Node& node) {
 
 const Pass kLayerNorm{.name = "layernorm",
                       .summary = "Fuses LayerNormalization, from opset 17 on.",
-                      .propose = each_node<fuse_layer_norm>};
+                      .propose = each_node<fuse_layer_norm>,
+                      .details = R"md(
+Below that opset, ONNX Runtime fuses the usual spelling itself. A layer with no scale is fused only
+for release 1.30 or later.
+)md",
+                      .example = {18, R"(
+g (float[N, 2] x) => (y) <int64[1] last = {-1}, float eps = {0.001}, float[2] gamma = {1, 3}> {
+  mean = ReduceMean(x, last)
+  centred = Sub(x, mean)
+  squares = Mul(centred, centred)
+  variance = ReduceMean(squares, last)
+  padded = Add(variance, eps)
+  deviation = Sqrt(padded)
+  normal = Div(centred, deviation)
+  y = Mul(normal, gamma)
+}
+)"}};
 
 }  // namespace ortdiag::passes

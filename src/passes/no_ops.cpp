@@ -97,6 +97,17 @@ Rewrite drop_no_op(const Context& c, const Node& node) {
 const Pass kNoOps{.name = "no-ops",
                   .summary = "Removes Casts, Reshapes and other nodes that change nothing.",
                   .prepares_others = true,
-                  .propose = each_node<drop_no_op>};
+                  .propose = each_node<drop_no_op>,
+                  .details = R"md(
+These are Identity, Dropout at inference, Casts and views that change nothing or undo each other,
+and `x * 1` and its kin.
+)md",
+                  .example = {18, R"(
+g (float16[N] x) => (y) {
+  wide = Cast<to = 1>(x)
+  narrow = Cast<to = 10>(wide)
+  y = Relu(narrow)
+}
+)"}};
 
 }  // namespace ortdiag::passes

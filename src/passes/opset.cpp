@@ -29,8 +29,8 @@ int64_t count_obstacles(const Context& c, const std::vector<Patch>& patches, int
 
 struct Stuck {
   const Node* node;
-  TypedOperation
-      operation;  // The node's own, or one from the body that ONNX Runtime expands it into.
+  // The node's own, or one from the body that ONNX Runtime expands it into.
+  TypedOperation operation;
 
   bool is_in_body() const { return operation.type != node->op.type; }
 };
@@ -117,6 +117,19 @@ const Pass kOpset{.name = "opset",
                   .summary = "Moves the model to the nearest opset that has more of its kernels.",
                   .assumes = "the input of a Softmax from before opset 13 is not empty.",
                   .goal = Goal::FindKernels,
-                  .propose = move_opset};
+                  .propose = move_opset,
+                  .details = R"md(
+It moves to opset 13 or later, and only if that can express every node. Below 20, Gelu is spelled
+out. So are Attention, RMSNormalization and RotaryEmbedding below 23, for a release that needs it,
+but for interleaved rotation and the scores as an output. Here, Clip has a float16 kernel from opset
+12 on, where its limits are inputs.
+)md",
+                  .example = {10, R"(
+g (float16[N] x) => (y) {
+  a = Neg(x)
+  b = Clip<min = 0.0, max = 6.0>(a)
+  y = Neg(b)
+}
+)"}};
 
 }  // namespace ortdiag::passes

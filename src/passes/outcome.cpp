@@ -22,9 +22,9 @@ std::vector<Refusal> Result::refusals_of(const Pass& pass) const {
   return own;
 }
 
-Offers try_opt_in_passes(const graph::Graph& graph, const Options& options) {
-  Offers offers;
-  for (const Pass* pass : all_passes()) {
+NodesByPass try_opt_in_passes(const graph::Graph& graph, const Options& options) {
+  NodesByPass offers;
+  for (const Pass* pass : kAllPasses) {
     if (!pass->opt_in.could_apply || options.passes.contains(pass)) continue;
     if (!pass->opt_in.could_apply(graph)) continue;
     Options trial = options;
@@ -50,7 +50,7 @@ Notes write_notes(const Outcome& outcome) {
   const std::map<std::string, int>& after = outcome.result.graph.opsets;
   if (before.contains("") && before.at("") != after.at(""))
     notes.emplace_back(fmt::format("The opset moved from {} to {}.", before.at(""), after.at("")));
-  for (const Pass* pass : all_passes()) {
+  for (const Pass* pass : kAllPasses) {
     if (pass->add_notes) pass->add_notes(outcome, notes);
     if (!pass->changes_results() || outcome.result.changes_by(*pass) == 0) continue;
     notes.emplace_back(fmt::format(

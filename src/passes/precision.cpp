@@ -103,7 +103,7 @@ std::unordered_set<std::string> find_mask_inputs(const Context& c) {
     added.insert(node.input(node.op.domain.empty() ? kStandardMask : kContribBias));
   }
   std::erase_if(added, [&](const std::string& tensor) {
-    return c.dtype(tensor) != DType::Float || std::ranges::count(c.graph.inputs, tensor) == 0;
+    return c.dtype(tensor) != DType::Float || !c.graph.inputs.contains(tensor);
   });
   return added;
 }
@@ -157,7 +157,7 @@ std::unordered_set<std::string> find_masked_tensors(const Context& c) {
 std::unordered_map<std::string, double> measure_ranges(const Context& c) {
   if (!c.options.services.run_for_maxima) return {};
   graph::Graph probed = c.graph;
-  probed.outputs.clear();
+  probed.outputs = {};
   std::vector<std::string> tensors;
   std::unordered_set<std::string> seen;
   for (const Node& node : c.graph.nodes()) {

@@ -41,6 +41,17 @@ Rewrite fold_quantized_bias(const Context& c, const Node& node) {
 const Pass kQuantizedBias{.name = "quantized-bias",
                           .summary = "Folds the int32 biases of a quantized model.",
                           .goal = Goal::RemoveFallbacks,
-                          .propose = each_node<fold_quantized_bias>};
+                          .propose = each_node<fold_quantized_bias>,
+                          .details = R"md(
+The bias gets an Add of its own, or ONNX Runtime would quantize it again.
+)md",
+                          .example = {18, R"(
+g (int8[N, 1, 4] x) => (y) <int8[1, 1, 1] w = {70}, int32[1] b = {500}, float s = {0.01}, float b_scale = {0.0001}> {
+  data = DequantizeLinear(x, s)
+  weights = DequantizeLinear(w, s)
+  bias = DequantizeLinear(b, b_scale)
+  y = Conv(data, weights, bias)
+}
+)"}};
 
 }  // namespace ortdiag::passes

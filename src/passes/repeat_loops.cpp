@@ -81,6 +81,24 @@ const Pass kRepeatLoops{
     .name = "repeat-loops",
     .summary = "Turns a Loop that repeats each element of an axis into one Expand.",
     .assumes = "the repeated tensor is not empty.",
-    .propose = each_node<repeat_at_once>};
+    .propose = each_node<repeat_at_once>,
+    .details = R"md(
+This is how PyTorch exports `repeat_interleave` along an open axis.
+)md",
+    .example = {18, R"(
+g (float[2, T] x) => (y) <int64 one = {1}, bool go = {1}, int64[2] twice = {1, 2}> {
+  shape = Shape(x)
+  count = Gather(shape, one)
+  parts = SplitToSequence<axis = 1>(x, one)
+  none = SequenceEmpty()
+  all = Loop(count, go, none) <body = b (int64 i, bool keep, seq(float) so_far) => (bool again, seq(float) next) {
+    again = Identity(keep)
+    part = SequenceAt(parts, i)
+    repeated = Expand(part, twice)
+    next = SequenceInsert(so_far, repeated)
+  }>
+  y = ConcatFromSequence<axis = 1>(all)
+}
+)"}};
 
 }  // namespace ortdiag::passes

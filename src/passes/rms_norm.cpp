@@ -26,6 +26,16 @@ const Pass kRmsNorm{.name = "rmsnorm",
                     .summary = "Fuses RMSNorm.",
                     .goal = Goal::Fuse,
                     .opt_in = kFuseFlag,
-                    .propose = each_node<fuse_rms_norm>};
+                    .propose = each_node<fuse_rms_norm>,
+                    .example = {18, R"(
+g (float[N, 2] x) => (y) <float two = {2}, float epsilon = {0.001}, float[2] w = {1, 2}, int64[1] last = {-1}> {
+  squares = Pow(x, two)
+  mean = ReduceMean(squares, last)
+  padded = Add(mean, epsilon)
+  root = Sqrt(padded)
+  normal = Div(x, root)
+  y = Mul(normal, w)
+}
+)"}};
 
 }  // namespace ortdiag::passes

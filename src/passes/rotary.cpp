@@ -171,6 +171,23 @@ const Pass kRotary{.name = "rotary",
                    .assumes = "the batch and the sequence are not empty.",
                    .goal = Goal::Fuse,
                    .opt_in = kFuseFlag,
-                   .propose = each_node<fuse_rotary>};
+                   .propose = each_node<fuse_rotary>,
+                   .example = {18, R"(
+g (float[1, 2, 3, 8] x, float[1, 3, 4] angles) => (y)
+<int64[1] zero = {0}, int64[1] one = {1}, int64[1] half = {4}, int64[1] end = {8}, int64[1] last = {3}> {
+  both = Concat<axis = 2>(angles, angles)
+  c = Cos(both)
+  s = Sin(both)
+  cosines = Unsqueeze(c, one)
+  sines = Unsqueeze(s, one)
+  first = Slice(x, zero, half, last)
+  second = Slice(x, half, end, last)
+  negated = Neg(second)
+  turned = Concat<axis = 3>(negated, first)
+  straight = Mul(x, cosines)
+  across = Mul(turned, sines)
+  y = Add(straight, across)
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -62,6 +62,18 @@ Rewrite select_between_branches(const Context& c, const Node& node) {
 const Pass kSelect{.name = "select",
                    .summary = "Turns a small If on a GPU value into Where.",
                    .goal = Goal::RemoveFallbacks,
-                   .propose = each_node<select_between_branches>};
+                   .propose = each_node<select_between_branches>,
+                   .details = R"md(
+The host no longer waits for the condition, but both branches run. So they may hold only eight
+elementwise nodes. On the CPU provider, Where turns -0 into 0.
+)md",
+                   .example = {18, R"(
+g (float[4] x) => (y) <float zero = {0}> {
+  total = ReduceSum<keepdims = 0>(x)
+  test = Greater(total, zero)
+  y = If(test) <then_branch = a () => (float[4] p) { p = Exp(x) },
+                else_branch = b () => (float[4] q) { q = Neg(x) }>
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -64,7 +64,11 @@ Items items_of(const Context& c, Patch& patch, const Node& reader) {
         index.empty() && places > 0 ? places - 1 : position(c, index, items->size(), places);
     if (!at) return std::nullopt;
     const auto place = items->begin() + static_cast<ptrdiff_t>(*at);
-    inserts ? items->insert(place, edit.input(1)) : items->erase(place);
+    if (inserts) {
+      items->insert(place, edit.input(1));
+    } else {
+      items->erase(place);
+    }
   }
   patch.absorbed = {c.id_of(*origin)};
   return items;
@@ -99,6 +103,15 @@ Rewrite replace_sequence(const Context& c, const Node& node) {
 
 const Pass kSequences{.name = "sequences",
                       .summary = "Turns sequences of known length into tensors.",
-                      .propose = each_node<replace_sequence>};
+                      .propose = each_node<replace_sequence>,
+                      .details = R"md(
+A sequence may have up to 1,024 tensors.
+)md",
+                      .example = {18, R"(
+g (float[N, 4] x) => (y) <int64 two = {2}, int64 last = {-1}> {
+  halves = SplitToSequence<axis = 1>(x, two)
+  y = SequenceAt(halves, last)
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -223,6 +223,18 @@ const Pass kShapes{
     .assumes =
         "a size beside the -1 of a Reshape is not 0, and float32 and int32 hold a size exactly.",
     .prepares_others = true,
-    .propose = fold_shapes};
+    .propose = fold_shapes,
+    .details = R"md(
+A value that is fixed becomes a constant, and one that was computed before is reused. Reshape
+targets become constants with 0 and -1, Resize sizes become scales, and the arguments of Expand and
+Slice become constants.
+)md",
+    .example = {18, R"(
+g (float[N, C, H, W] x) => (y) <int64[1] rest = {-1}> {
+  leading = Shape<end = 2>(x)
+  target = Concat<axis = 0>(leading, rest)
+  y = Reshape(x, target)
+}
+)"}};
 
 }  // namespace ortdiag::passes

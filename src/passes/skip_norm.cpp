@@ -78,6 +78,12 @@ const Pass kSkipNorm{
     .assumes = "the layer's input is not empty, and axes of one name are equal.",
     .goal = Goal::Fuse,
     .opt_in = kFuseFlag,
-    .propose = fuse_skip_norms};
+    .propose = fuse_skip_norms,
+    .example = {18, R"(
+g (float[1, 3, 2] x, float[1, 3, 2] skip) => (y) <float[2] w = {1, 2}> {
+  sum = Add(x, skip)
+  y = LayerNormalization(sum, w, w)
+}
+)"}};
 
 }  // namespace ortdiag::passes

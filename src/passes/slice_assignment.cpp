@@ -55,6 +55,14 @@ Rewrite join_slices(const Context& c, const Node& node) {
 const Pass kSliceAssignment{
     .name = "slice-assignment",
     .summary = "Turns a ScatterND that assigns to a slice into Slice and Concat.",
-    .propose = each_node<join_slices>};
+    .propose = each_node<join_slices>,
+    .details = R"md(
+The indices may be constant, or built from Range. The slice must have fixed ends, along one axis.
+)md",
+    .example = {18, R"(
+g (float[4, W] x, float[2, W] new) => (y) <int64[2, 1] rows = {2, 3}> {
+  y = ScatterND(x, rows, new)
+}
+)"}};
 
 }  // namespace ortdiag::passes

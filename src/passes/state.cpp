@@ -9,7 +9,7 @@ bool is_costly(const Context& c, const placement::PredictedCpuNode& cpu) {
   if (cpu.fallback.reason != placement::Reason::ShapeArithmetic) return true;
   const Node& node = c.graph.node(cpu.origin);
   const auto is_data = [&](const std::string& input) {
-    return std::ranges::count(c.graph.inputs, input) > 0 && !c.is_small(input);
+    return c.graph.inputs.contains(input) && !c.is_small(input);
   };
   return cpu.op_type == node.op.type && std::ranges::any_of(node.inputs, is_data);
 }

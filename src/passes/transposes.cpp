@@ -60,6 +60,16 @@ Rewrite merge_transposes(const Context& c, const Node& node) {
 
 const Pass kTransposes{.name = "transposes",
                        .summary = "Merges and cancels pairs of Transposes.",
-                       .propose = each_node<merge_transposes>};
+                       .propose = each_node<merge_transposes>,
+                       .details = R"md(
+Up to eight elementwise nodes may lie between the two.
+)md",
+                       .example = {18, R"(
+g (float[N, 3] x) => (y) {
+  turned = Transpose(x)
+  positive = Relu(turned)
+  y = Transpose(positive)
+}
+)"}};
 
 }  // namespace ortdiag::passes

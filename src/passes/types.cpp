@@ -70,6 +70,13 @@ const Pass kTypes{
     .name = "types",
     .summary = "Takes an operator through a type that has a kernel, where that is exact.",
     .goal = Goal::RemoveFallbacks,
-    .propose = each_node<pass_through_type>};
+    .propose = each_node<pass_through_type>,
+    .example = {18, R"(
+g (int32[N, 4] x) => (y) {
+  a = Neg(x)
+  b = ArgMax(a)
+  y = Neg(b)
+}
+)"}};
 
 }  // namespace ortdiag::passes

@@ -125,6 +125,17 @@ Rewrite unroll_short_loop(const Context& c, const Node& loop) {
 const Pass kUnroll{.name = "unroll",
                    .summary = "Unrolls a Loop of up to 16 iterations whose course is known.",
                    .goal = Goal::FindKernels,
-                   .propose = each_node<unroll_short_loop>};
+                   .propose = each_node<unroll_short_loop>,
+                   .details = R"md(
+The counter may choose branches. The result has at most 1,024 nodes for each Loop.
+)md",
+                   .example = {18, R"(
+g (float[3] x) => (y) <int64 two = {2}, bool go = {1}> {
+  y = Loop(two, go, x) <body = b (int64 i, bool keep, float[3] a) => (bool again, float[3] next) {
+    again = Identity(keep)
+    next = Tanh(a)
+  }>
+}
+)"}};
 
 }  // namespace ortdiag::passes

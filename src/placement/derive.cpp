@@ -17,15 +17,15 @@ class Builder {
       : release_(release) {
     for (const Copy& copy : plan.find_copies()) {
       const std::string name =
-          fmt::format("{}_CUDAExecutionProvider_{}", copy.wire->name, copies_.size());
-      copies_.emplace(std::pair(copy.scope, copy.wire), Twin{name, copy.to_device});
+          fmt::format("{}_CUDAExecutionProvider_{}", copy.edge->name, copies_.size());
+      copies_.emplace(std::pair(copy.scope, copy.edge), CopiedTensor{name, copy.to_device});
     }
     graph_.inputs = source.inputs;
     graph_.outputs = source.outputs;
     graph_.opsets = source.opsets;
-    for (const Wire& wire : plan.wires()) {
-      const bool is_given = wire.declared && (wire.is_input || wire.is_initializer);
-      graph_.values.emplace(wire.name, is_given ? *wire.declared : to_value(wire.type));
+    for (const Edge& edge : plan.edges()) {
+      const bool is_given = edge.declared && (edge.is_input || edge.is_initializer);
+      graph_.values.emplace(edge.name, is_given ? *edge.declared : to_value(edge.type));
     }
     add_scope(plan.main_scope(), std::nullopt, 0);
   }
@@ -33,40 +33,40 @@ class Builder {
   Placement take() && { return {graph::outline_of(graph_), std::move(nodes_), &release_}; }
 
  private:
-  struct Twin {
+  struct CopiedTensor {
     std::string name;
     bool to_device;
     bool is_added = false;
   };
 
-  Twin* twin_of(const Scope& scope, const Wire* wire) {
-    const auto found = copies_.find({&scope, wire});
+  CopiedTensor* copy_of(const Scope& scope, const Edge* edge) {
+    const auto found = copies_.find({&scope, edge});
     return found == copies_.end() ? nullptr : &found->second;
   }
 
-  std::string name_of(const Scope& scope, const Wire* wire, bool on_device) {
-    const Twin* twin = on_device ? twin_of(scope, wire) : nullptr;
-    return twin ? twin->name : std::string(wire ? wire->name : "");
+  std::string name_of(const Scope& scope, const Edge* edge, bool on_device) {
+    const CopiedTensor* copied = on_device ? copy_of(scope, edge) : nullptr;
+    return copied ? copied->name : std::string(edge ? edge->name : "");
   }
 
-  void add_memcpy(const Scope& scope, const Wire* wire, std::optional<graph::NodeId> parent,
+  void add_memcpy(const Scope& scope, const Edge* edge, std::optional<graph::NodeId> parent,
                   size_t branch) {
-    Twin* twin = twin_of(scope, wire);
-    if (!twin || twin->is_added) return;
-    twin->is_added = true;
+    CopiedTensor* copied = copy_of(scope, edge);
+    if (!copied || copied->is_added) return;
+    copied->is_added = true;
     graph::Node node{fmt::format("Memcpy_token_{}", nodes_.size()),
-                     {"", twin->to_device ? "MemcpyFromHost" : "MemcpyToHost"},
-                     {std::string(wire->name)},
-                     {twin->name},
+                     {"", copied->to_device ? "MemcpyFromHost" : "MemcpyToHost"},
+                     {std::string(edge->name)},
+                     {copied->name},
                      parent,
                      branch};
-    if (!twin->to_device) std::swap(node.inputs, node.outputs);
-    graph_.values[twin->name] = to_value(wire->type);
+    if (!copied->to_device) std::swap(node.inputs, node.outputs);
+    graph_.values[copied->name] = to_value(edge->type);
     nodes_.push_back({.kernel = &release_.cuda_kernels("", node.op.type).front()});
     graph_.add(std::move(node));
   }
 
-  graph::Node describe(const Step& step, const std::string& name) {
+  graph::Node node_from(const Step& step, const std::string& name) {
     graph::Node node{name, *step.op};
     if (step.is_inserted())
       node.op.attributes["to"] = static_cast<int64_t>(step.outputs[0]->type.dtype);
@@ -78,10 +78,10 @@ class Builder {
       graph::Subgraph& subgraph = node.subgraphs.emplace_back();
       subgraph.attribute =
           step.source.graph->node(step.node).subgraphs[node.subgraphs.size() - 1].attribute;
-      for (const Wire* wire : inner->inputs)
-        subgraph.inputs.push_back(name_of(*inner, wire, false));
-      for (const Wire* wire : inner->outputs)
-        subgraph.outputs.push_back(name_of(*inner, wire, false));
+      for (const Edge* edge : inner->inputs)
+        subgraph.inputs.push_back(name_of(*inner, edge, false));
+      for (const Edge* edge : inner->outputs)
+        subgraph.outputs.push_back(name_of(*inner, edge, false));
     }
     return node;
   }
@@ -93,20 +93,20 @@ class Builder {
       if (step->owner == Owner::Unclaimed && is_known_operator(*step->op))
         throw no_provider_error(step->op->type, name, step->fallback());
 
-      for (const Wire* input : step->inputs) add_memcpy(scope, input, parent, branch);
-      graph::Node node = describe(*step, name);
+      for (const Edge* input : step->inputs) add_memcpy(scope, input, parent, branch);
+      graph::Node node = node_from(*step, name);
       node.parent = parent;
       node.branch = branch;
       const graph::NodeId id = graph_.add(std::move(node));
       nodes_.push_back(step->owner == Owner::Cuda ? PlacedNode{.kernel = step->decision.kernel}
                                                   : PlacedNode{step->fallback()});
       for (size_t i = 0; i < step->branches.size(); ++i) add_scope(*step->branches[i], id, i);
-      for (const Wire* output : step->outputs) add_memcpy(scope, output, parent, branch);
+      for (const Edge* output : step->outputs) add_memcpy(scope, output, parent, branch);
     }
   }
 
   const Release& release_;
-  std::map<std::pair<const Scope*, const Wire*>, Twin> copies_;
+  std::map<std::pair<const Scope*, const Edge*>, CopiedTensor> copies_;
   graph::Graph graph_;
   std::vector<PlacedNode> nodes_;
 };

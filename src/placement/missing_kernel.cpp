@@ -37,7 +37,7 @@ std::string opsets_for_types(Candidate node, std::span<const KernelDef> kernels,
   });
 }
 
-std::string describe(ValueType type) {
+std::string format_type(ValueType type) {
   switch (type.container) {
     case Container::Sequence: return fmt::format("a sequence of {}", name(type.dtype));
     case Container::Optional: return fmt::format("an optional {}", name(type.dtype));
@@ -48,7 +48,7 @@ std::string describe(ValueType type) {
   }
 }
 
-std::string describe(const TypeSet& types, Container wanted) {
+std::string format_type(const TypeSet& types, Container wanted) {
   const Container container = types.allows({DType::Undefined, wanted}) ? wanted : Container::Tensor;
   std::vector<std::string> names;
   for (const DType dtype : types.elements(container)) names.emplace_back(name(dtype));
@@ -73,8 +73,8 @@ Fallback explain_types(const Candidate& node, std::span<const KernelDef> kernels
     taken.add(misfit->constraint->types);
   }
   const auto [is_output, index] = last->argument;
-  const std::string type = describe(last->type);
-  const std::string choices = describe(taken, last->type.container);
+  const std::string type = format_type(last->type);
+  const std::string choices = format_type(taken, last->type.container);
   std::string detail = fmt::format("no CUDA kernel for {} ", node.op->type);
   if (!is_output && index == 0) {
     detail += fmt::format("on {}; its kernels take {}", type, choices);
@@ -82,7 +82,7 @@ Fallback explain_types(const Candidate& node, std::span<const KernelDef> kernels
     const bool has_data = !node.inputs.empty() && node.inputs[0].key;
     detail +=
         fmt::format("{}with {} as {} {}; its kernels {} {} there",
-                    has_data ? fmt::format("on {} ", describe(node.inputs[0].type)) : "", type,
+                    has_data ? fmt::format("on {} ", format_type(node.inputs[0].type)) : "", type,
                     is_output ? "output" : "input", index, is_output ? "give" : "take", choices);
   }
   return {Reason::NoKernelForType, detail + opsets_for_types(node, kernels, release)};

@@ -20,7 +20,7 @@ graph::Graph specialize(const graph::Graph& graph, const inputs::InputSizes& inp
   std::tie(copy.inputs, copy.outputs, copy.values, copy.opsets) =
       std::tie(graph.inputs, graph.outputs, graph.values, graph.opsets);
   for (const auto& [input, tensor] : inputs.small_values) {
-    std::erase(copy.inputs, input);
+    copy.inputs.erase(input);
     copy.values[input].constant = std::make_shared<const graph::Constant>(tensor);
     copy.values[input].is_initializer = true;
   }

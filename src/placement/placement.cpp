@@ -30,6 +30,13 @@ std::vector<std::string> Placement::unknown_operators() const {
   return {types.begin(), types.end()};
 }
 
+bool Placement::is_optimized_for_cpu() const {
+  const auto is_for_cpu = [](const std::string& type) {
+    return type.starts_with("com.microsoft.nchwc.");
+  };
+  return std::ranges::any_of(unknown_operators(), is_for_cpu);
+}
+
 std::optional<Note> note_on_nearest_release(const std::string& asked, const Release& used) {
   if ((asked + ".").starts_with(used.name() + ".")) return std::nullopt;
   return Note::warning(

@@ -31,20 +31,20 @@ class Plan::Lowering {
   // `call` is the function op whose body this is, if it is one.
   Lowering(Plan& plan, Source source, const Step* call)
       : plan_(plan), source_(source), call_(call) {
-    wires_.reserve(source.shapes->tensors.size());
+    edges_.reserve(source.shapes->tensors.size());
   }
 
-  void bind(const std::string& name, Wire* wire) { wires_[name] = wire; }
+  void bind(const std::string& name, Edge* edge) { edges_[name] = edge; }
 
   void add_graph(Scope& scope, const std::vector<std::string>& inputs,
                  const std::vector<std::string>& outputs, graph::NodeId& next, graph::NodeId end,
                  size_t branch) {
     for (const std::string& name : inputs) {
-      if (Wire* input = scope.inputs.emplace_back(read(name, scope))) input->is_input = true;
+      if (Edge* input = scope.inputs.emplace_back(read(name, scope))) input->is_input = true;
     }
     add_nodes(scope, scope.steps, next, end, branch);
     for (const std::string& name : outputs) {
-      if (Wire* output = scope.outputs.emplace_back(read(name, scope));
+      if (Edge* output = scope.outputs.emplace_back(read(name, scope));
           output && output->scope == &scope)
         output->is_output = true;
     }
@@ -57,20 +57,20 @@ class Plan::Lowering {
   }
 
  private:
-  Wire* wire(const std::string& name, Scope& scope) {
+  Edge* edge(const std::string& name, Scope& scope) {
     if (name.empty()) return nullptr;
-    Wire*& found = wires_[name];
+    Edge*& found = edges_[name];
     if (found) return found;
     const ValueType type = type_of(source_.shapes->of(name));
     found = call_ ? plan_.add_wire(fmt::format("{}/{}", call_->name(), name), type, &scope)
-                  : &plan_.wires_.emplace_back(Wire{name, type, &scope});
+                  : &plan_.edges_.emplace_back(Edge{name, type, &scope});
     return found;
   }
 
-  Wire* read(const std::string& name, Scope& scope) {
-    const size_t known = wires_.size();
-    Wire* input = wire(name, scope);
-    if (const graph::Value* value = wires_.size() > known ? source_.graph->value(name) : nullptr) {
+  Edge* read(const std::string& name, Scope& scope) {
+    const size_t known = edges_.size();
+    Edge* input = edge(name, scope);
+    if (const graph::Value* value = edges_.size() > known ? source_.graph->value(name) : nullptr) {
       input->declared = value;
       input->is_initializer = value->is_initializer;
       input->is_small = value->is_initializer && is_small(*value);
@@ -91,7 +91,7 @@ class Plan::Lowering {
     step.is_original = !call_;
     step.inputs.reserve(node.inputs.size());
     for (const std::string& name : node.inputs) {
-      if (Wire* input = step.inputs.emplace_back(read(name, scope)))
+      if (Edge* input = step.inputs.emplace_back(read(name, scope)))
         input->readers.push_back(&step);
     }
     for (size_t branch = 0; branch < node.subgraphs.size(); ++branch) {
@@ -101,10 +101,10 @@ class Plan::Lowering {
     }
     if (node.has_subgraphs()) {
       for (const std::string& name : source_.graph->captured(id))
-        step.captured.push_back(wires_.at(name));
+        step.captured.push_back(edges_.at(name));
     }
     for (const std::string& name : node.outputs) {
-      if (Wire* output = step.outputs.emplace_back(wire(name, scope))) output->producer = &step;
+      if (Edge* output = step.outputs.emplace_back(edge(name, scope))) output->producer = &step;
     }
     return &step;
   }
@@ -112,7 +112,7 @@ class Plan::Lowering {
   Plan& plan_;
   Source source_;
   const Step* call_;
-  std::unordered_map<std::string_view, Wire*> wires_;
+  std::unordered_map<std::string_view, Edge*> edges_;
 };
 
 Plan::Plan(const graph::Graph& graph, const graph::Shapes& shapes, const Release& release)
@@ -126,9 +126,9 @@ Plan::Plan(const graph::Graph& graph, const graph::Shapes& shapes, const Release
   insert_casts();
 }
 
-Wire* Plan::add_wire(std::string_view stem, ValueType type, Scope* scope) {
-  return &wires_.emplace_back(
-      Wire{names_.emplace_back(fmt::format("{}_token_{}", stem, names_.size())), type, scope});
+Edge* Plan::add_wire(std::string_view stem, ValueType type, Scope* scope) {
+  return &edges_.emplace_back(
+      Edge{names_.emplace_back(fmt::format("{}_token_{}", stem, names_.size())), type, scope});
 }
 
 Fallback Step::fallback() const {
@@ -143,8 +143,8 @@ std::string Step::name() const {
   return result == outputs.end() ? op->type : std::string((*result)->name);
 }
 
-void rewire(Step& reader, Wire* from, Wire* to) {
-  for (Wire*& input : reader.inputs) {
+void rewire(Step& reader, Edge* from, Edge* to) {
+  for (Edge*& input : reader.inputs) {
     if (input == from) (input = to)->readers.push_back(&reader);
   }
 }
@@ -156,7 +156,7 @@ void Plan::duplicate_dequantizers() {
       order.push_back(step);
       if (step->op->type != "DequantizeLinear" || step->outputs.empty() || !step->outputs[0])
         continue;
-      Wire* shared = step->outputs[0];
+      Edge* shared = step->outputs[0];
       const auto is_inner = [&](const Step* reader) { return reader->scope != &scope; };
       bool is_taken = shared->is_output || std::ranges::any_of(shared->readers, is_inner);
       for (Step* reader : std::exchange(shared->readers, {})) {
@@ -165,10 +165,10 @@ void Plan::duplicate_dequantizers() {
           continue;
         }
         Step& copy = *order.emplace_back(&steps_.emplace_back(*step));
-        for (Wire* input : copy.inputs) {
+        for (Edge* input : copy.inputs) {
           if (input) input->readers.push_back(&copy);
         }
-        Wire* own = copy.outputs[0] =
+        Edge* own = copy.outputs[0] =
             add_wire(fmt::format("{}/duplicated", shared->name), shared->type, &scope);
         copy.is_original = false;
         own->producer = &copy;
@@ -180,12 +180,12 @@ void Plan::duplicate_dequantizers() {
   }
 }
 
-const Candidate& Plan::describe(const Step& step) {
-  const auto fill = [&](std::vector<Argument>& arguments, const std::vector<Wire*>& wires) {
+const Candidate& Plan::candidate_for(const Step& step) {
+  const auto fill = [&](std::vector<Argument>& arguments, const std::vector<Edge*>& edges) {
     arguments.clear();
-    for (const Wire* wire : wires) {
-      arguments.push_back(wire ? Argument{wire, wire->type, wire->is_small,
-                                          wire->is_input && wire->scope == step.scope}
+    for (const Edge* edge : edges) {
+      arguments.push_back(edge ? Argument{edge, edge->type, edge->is_small,
+                                          edge->is_input && edge->scope == step.scope}
                                : Argument{});
     }
   };
@@ -198,7 +198,7 @@ const Candidate& Plan::describe(const Step& step) {
 }
 
 bool Plan::has_cpu_kernel(const Step& step, bool in_float32) {
-  describe(step);
+  candidate_for(step);
   for (std::vector<Argument>* side : {&candidate_.inputs, &candidate_.outputs}) {
     for (Argument& argument : *side) {
       if (in_float32 && argument.type == ValueType{DType::Float16}) argument.type = {DType::Float};
@@ -212,10 +212,10 @@ void Plan::claim_nodes(Scope& scope) {
   for (Step* step : scope.steps) {
     if (step->owner == Owner::Removed) continue;
     if (step->owner != Owner::Unclaimed) {
-      partitioner.revisit(describe(*step));
+      partitioner.revisit(candidate_for(*step));
       continue;
     }
-    step->decision = partitioner.decide(describe(*step));
+    step->decision = partitioner.decide(candidate_for(*step));
     if (step->decision.kernel) {
       step->owner = Owner::Cuda;
     } else if (has_cpu_kernel(*step)) {
@@ -239,8 +239,8 @@ bool Plan::expand(Step& call, std::vector<Step*>& order) {
 
   const graph::Graph& graph = body->model.graph();
   Lowering lowering(*this, {&graph, &body->shapes}, &call);
-  const auto bind = [&](auto& formal, const std::vector<Wire*>& actuals) {
-    for (Wire* actual : actuals) {
+  const auto bind = [&](auto& formal, const std::vector<Edge*>& actuals) {
+    for (Edge* actual : actuals) {
       if (actual) lowering.bind(*formal++, actual);
     }
   };

@@ -10,7 +10,7 @@ namespace ortdiag::placement {
 struct Step;
 struct Scope;
 
-struct Wire {
+struct Edge {
   std::string_view name;
   ValueType type;
   Scope* scope = nullptr;  // The graph that defines it.
@@ -37,9 +37,9 @@ struct Step {
   int revision = 0;
   graph::NodeId origin = 0;
   Scope* scope = nullptr;
-  std::vector<Wire*> inputs;  // Null where omitted.
-  std::vector<Wire*> outputs;
-  std::vector<Wire*> captured;
+  std::vector<Edge*> inputs;  // Null where omitted.
+  std::vector<Edge*> outputs;
+  std::vector<Edge*> captured;
   std::vector<Scope*> branches;
   Owner owner = Owner::Unclaimed;
   Decision decision;
@@ -61,12 +61,12 @@ struct Step {
 
 struct Scope {
   std::vector<Step*> steps;  // In topological order.
-  std::vector<Wire*> inputs;
-  std::vector<Wire*> outputs;
+  std::vector<Edge*> inputs;
+  std::vector<Edge*> outputs;
 };
 
 struct Copy {
-  const Wire* wire;
+  const Edge* edge;
   const Scope* scope;
   bool to_device;
   std::vector<const Step*> readers;  // Those on the side that it is copied to.
@@ -80,7 +80,7 @@ class Plan {
   std::vector<Copy> find_copies() const;
   const Scope& main_scope() const { return scopes_.front(); }
   const std::deque<Step>& steps() const { return steps_; }
-  const std::deque<Wire>& wires() const { return wires_; }
+  const std::deque<Edge>& edges() const { return edges_; }
 
  private:
   class Lowering;
@@ -93,7 +93,7 @@ class Plan {
   // Has nodes with no float16 kernel run in float32, and drops the Casts that cancel out.
   void insert_casts();
 
-  const Candidate& describe(const Step& step);
+  const Candidate& candidate_for(const Step& step);
   bool has_cpu_kernel(const Step& step, bool in_float32 = false);
   void claim_nodes(Scope& scope);
   bool expand_functions(Scope& scope);
@@ -101,15 +101,15 @@ class Plan {
 
   bool needs_float32(const Step& step);
   bool is_between_float32_nodes(const Step& step);
-  Step* add_cast(const Step& cause, Wire* from, Wire* to);
-  void run_in_float32(Step& step, std::unordered_map<Wire*, Wire*>& widened,
+  Step* add_cast(const Step& cause, Edge* from, Edge* to);
+  void run_in_float32(Step& step, std::unordered_map<Edge*, Edge*>& widened,
                       std::vector<Step*>& order);
 
   // Its name starts with `stem`, and is no other's.
-  Wire* add_wire(std::string_view stem, ValueType type, Scope* scope);
+  Edge* add_wire(std::string_view stem, ValueType type, Scope* scope);
 
   const Release& release_;
-  std::deque<Wire> wires_;
+  std::deque<Edge> edges_;
   std::deque<Step> steps_;  // In the order of their making, which is ONNX Runtime's too.
   std::deque<Scope> scopes_;
   std::deque<std::string> names_;
@@ -119,6 +119,6 @@ class Plan {
 };
 
 // Has `reader` read `to` wherever it reads `from`. The caller takes it off the readers of `from`.
-void rewire(Step& reader, Wire* from, Wire* to);
+void rewire(Step& reader, Edge* from, Edge* to);
 
 }  // namespace ortdiag::placement

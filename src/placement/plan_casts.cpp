@@ -10,7 +10,7 @@
 namespace ortdiag::placement {
 namespace {
 
-bool is_float16(const Wire* wire) { return wire && wire->type == ValueType{DType::Float16}; }
+bool is_float16(const Edge* edge) { return edge && edge->type == ValueType{DType::Float16}; }
 bool is_live(const Step* step) { return step->owner != Owner::Removed; }
 bool is_cast(const Step& step) {
   return step.op->is("Cast") && step.inputs.size() == 1 && step.inputs[0] &&
@@ -50,7 +50,7 @@ bool may_lose_values(DType from, DType to, const Step& cast) {
 }
 
 // Its readers read `replacement` instead.
-void bypass(Step& cast, Wire* replacement) {
+void bypass(Step& cast, Edge* replacement) {
   cast.owner = Owner::Removed;
   for (Step* reader : std::exchange(cast.outputs[0]->readers, {}))
     rewire(*reader, cast.outputs[0], replacement);
@@ -58,7 +58,7 @@ void bypass(Step& cast, Wire* replacement) {
 
 // Cast(Cast(x)) is x if it returns to x's type, and otherwise needs only its second Cast.
 void merge_with_next_casts(Step& first) {
-  Wire* middle = first.outputs[0];
+  Edge* middle = first.outputs[0];
   std::erase_if(middle->readers, [](const Step* reader) { return !is_live(reader); });
   const bool is_lossy = may_lose_values(cast_from(first), cast_to(first), first);
   bool is_needed = middle->is_output || middle->readers.empty();
@@ -89,8 +89,8 @@ bool Plan::needs_float32(const Step& step) {
 // A node that could run in float16 joins its neighbours in float32, which saves the Casts between
 // them.
 bool Plan::is_between_float32_nodes(const Step& step) {
-  const auto made_here = [&](const Wire* wire) {
-    return wire && wire->producer && wire->scope == step.scope;
+  const auto made_here = [&](const Edge* edge) {
+    return edge && edge->producer && edge->scope == step.scope;
   };
   if (step.owner != Owner::Cpu || !step.branches.empty() ||
       std::ranges::none_of(step.inputs, is_float16) ||
@@ -100,10 +100,10 @@ bool Plan::is_between_float32_nodes(const Step& step) {
   }
   // Of any number of like inputs, only the first is looked at.
   const bool is_variadic = step.op->is("Concat") || step.op->is("Max") || step.op->is("Min");
-  for (const Wire* input : std::span(step.inputs).first(is_variadic ? 1 : step.inputs.size())) {
+  for (const Edge* input : std::span(step.inputs).first(is_variadic ? 1 : step.inputs.size())) {
     if (is_float16(input) && made_here(input) && !needs_float32(*input->producer)) return false;
   }
-  for (const Wire* output : step.outputs) {
+  for (const Edge* output : step.outputs) {
     if (output && output->is_output) return false;
     if (!is_float16(output) || (step.op->is("Split") && output != step.outputs[0])) continue;
     for (const Step* reader : output->readers) {
@@ -113,7 +113,7 @@ bool Plan::is_between_float32_nodes(const Step& step) {
   return has_cpu_kernel(step, true);
 }
 
-Step* Plan::add_cast(const Step& cause, Wire* from, Wire* to) {
+Step* Plan::add_cast(const Step& cause, Edge* from, Edge* to) {
   static const Operation kCast{"", "Cast"};
   Step& cast = steps_.emplace_back(Step{&kCast, 0, cause.origin, cause.scope, {from}, {to}});
   cast.owner = Owner::Cpu;
@@ -122,23 +122,23 @@ Step* Plan::add_cast(const Step& cause, Wire* from, Wire* to) {
   return to->producer = &cast;
 }
 
-void Plan::run_in_float32(Step& step, std::unordered_map<Wire*, Wire*>& widened,
+void Plan::run_in_float32(Step& step, std::unordered_map<Edge*, Edge*>& widened,
                           std::vector<Step*>& order) {
-  const auto wide_twin = [&](const Wire* wire) {
-    return add_wire(fmt::format("{}{}", kInsertedCastPrefix, wire->name), {DType::Float},
+  const auto wide_copy = [&](const Edge* edge) {
+    return add_wire(fmt::format("{}{}", kInsertedCastPrefix, edge->name), {DType::Float},
                     step.scope);
   };
   step.owner = Owner::Cpu;
-  for (Wire* input : step.inputs) {
+  for (Edge* input : step.inputs) {
     if (!is_float16(input)) continue;
-    Wire*& wide = widened[input];
-    if (!wide) order.push_back(add_cast(step, input, wide = wide_twin(input)));
+    Edge*& wide = widened[input];
+    if (!wide) order.push_back(add_cast(step, input, wide = wide_copy(input)));
     rewire(step, input, wide);
   }
   order.push_back(&step);
-  for (Wire*& output : step.outputs) {
+  for (Edge*& output : step.outputs) {
     if (!is_float16(output)) continue;
-    Wire* narrow = std::exchange(output, wide_twin(output));
+    Edge* narrow = std::exchange(output, wide_copy(output));
     output->producer = &step;
     order.push_back(add_cast(step, output, narrow));
   }
@@ -149,15 +149,15 @@ void Plan::insert_casts() {
     if (is_between_float32_nodes(step)) step.owner = Owner::Unclaimed;
   }
   for (Scope& scope : scopes_) {
-    std::unordered_map<Wire*, Wire*> widened;
+    std::unordered_map<Edge*, Edge*> widened;
     for (Step* step : std::exchange(scope.steps, {}))
       needs_float32(*step) ? run_in_float32(*step, widened, scope.steps)
                            : scope.steps.push_back(step);
   }
-  for (Wire& wire : wires_) {
-    if (!is_float16(&wire)) continue;
-    std::erase_if(wire.readers, [&](const Step* reader) {
-      return std::ranges::count(reader->inputs, &wire) == 0;
+  for (Edge& edge : edges_) {
+    if (!is_float16(&edge)) continue;
+    std::erase_if(edge.readers, [&](const Step* reader) {
+      return std::ranges::count(reader->inputs, &edge) == 0;
     });
   }
   for (Step& step : steps_) {

@@ -20,7 +20,7 @@ Prediction predict(const graph::Graph& graph, const graph::Shapes& shapes, const
     std::set<graph::NodeId> readers;
     for (const Step* reader : copy.readers) readers.insert(reader->origin);
     prediction.copies.push_back(
-        {std::string(copy.wire->name), copy.to_device, {readers.begin(), readers.end()}});
+        {std::string(copy.edge->name), copy.to_device, {readers.begin(), readers.end()}});
   }
   return prediction;
 }

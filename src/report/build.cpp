@@ -1,4 +1,4 @@
-#include "describe_copies.hpp"
+#include "build_copies.hpp"
 #include "islands.hpp"
 #include "notes.hpp"
 
@@ -21,15 +21,15 @@ Report build(const findings::Evidence& evidence, std::vector<findings::Finding> 
                 .inputs = seen.inputs,
                 .defaulted_dims = seen.defaulted_dims,
                 .verdict = findings::verdict(evidence, findings),
-                .nodes = describe_nodes(evidence),
-                .copies = describe_copies(evidence),
+                .nodes = build_nodes(evidence),
+                .copies = build_copies(evidence),
                 .findings = std::move(findings),
                 .timing = seen.timing,
                 .memory = seen.memory,
                 .self_check = seen.self_check,
-                .spans = describe_run(seen)};
+                .spans = build_spans(seen)};
   if (evidence.offers >= findings::Needs::Edges)
-    report.islands = find_islands(evidence.placement, seen.survey.copies);
+    report.islands = find_islands(evidence.placement, seen.sized_run.copies);
   if (const auto& failure = seen.model->provider_failure) report.provider_failure = failure->reason;
   if (seen.estimated) {
     report.estimate = {seen.card.value().name, *seen.estimated};

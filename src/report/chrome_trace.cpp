@@ -23,7 +23,7 @@ int64_t thread_of(Span::Track track) { return static_cast<int64_t>(track) + 1; }
 // The run becomes a process of its own, and starts at `begin`.
 void add_run_events(const Report& report, int64_t process, double begin, Json& events) {
   const bool on_host = ran_on_host(report);
-  std::string engine = on_host ? describe_source(report.timing.value()) : describe_basis(report);
+  std::string engine = on_host ? source_in_words(report.timing.value()) : basis_in_words(report);
   if (report.timing && report.timing->untrusted_trace)
     engine = "the host's side only: the GPU's trace cannot be trusted";
   const auto add_label = [&](const char* what, Span::Track track, const std::string& text) {

@@ -9,28 +9,28 @@ Json both(const Pair<T>& pair) {
   return {{"a", pair.a}, {"b", pair.b}};
 }
 
-Json describe_change(const TimeChange& change) {
+Json change_json(const TimeChange& change) {
   return {{"a_us", time(change.time.a)},
           {"b_us", time(change.time.b)},
           {"noise_us", time(change.noise)},
           {"outcome", name(change.outcome())}};
 }
 
-Json describe_op_type(const OpTypeChange& type) {
+Json op_type_json(const OpTypeChange& type) {
   return {{"op_type", type.op_type},
           {"device", type.on_cpu ? "cpu" : "cuda"},
           {"nodes", both(type.nodes)},
-          {"time", describe_change(type.change)}};
+          {"time", change_json(type.change)}};
 }
 
-Json describe_copy_change(const CopyChange& copy) {
+Json copy_change_json(const CopyChange& copy) {
   return {{"tensor", copy.tensor},
           {"direction", copy.to_device ? "host_to_device" : "device_to_host"},
           {"kind", name(copy.kind)},
           {"sites", both(copy.sites)}};
 }
 
-Json describe_finding_change(const FindingChange& finding) {
+Json finding_change_json(const FindingChange& finding) {
   const auto spell = [](std::optional<Severity> severity) {
     return severity ? Json(name(*severity)) : Json();
   };
@@ -38,7 +38,7 @@ Json describe_finding_change(const FindingChange& finding) {
           {"severity", {{"a", spell(finding.severity.a)}, {"b", spell(finding.severity.b)}}}};
 }
 
-Json describe_tensor_difference(const TensorDifference& tensor) {
+Json tensor_difference_json(const TensorDifference& tensor) {
   return {{"name", tensor.name},
           {"shape", both(tensor.shape)},
           {"max_absolute_error", tensor.absolute},
@@ -51,13 +51,13 @@ Json describe_tensor_difference(const TensorDifference& tensor) {
           {"within_tolerance", tensor.problem.empty()}};
 }
 
-Json describe_output_difference(const std::optional<OutputDifference>& difference) {
+Json output_difference_json(const std::optional<OutputDifference>& difference) {
   if (!difference) return {};
   const std::optional<TensorDifference>& first = difference->first_divergence;
   return {{"within_tolerance", difference->problem.empty()},
           {"basis", difference->basis},
-          {"outputs", list(difference->outputs, describe_tensor_difference)},
-          {"first_divergence", first ? describe_tensor_difference(*first) : Json()}};
+          {"outputs", list(difference->outputs, tensor_difference_json)},
+          {"first_divergence", first ? tensor_difference_json(*first) : Json()}};
 }
 
 }  // namespace
@@ -76,13 +76,13 @@ std::string to_json(const Comparison& comparison) {
        {"memcpy_nodes", both(comparison.memcpy_nodes)},
        {"memcpy_bytes", both(comparison.memcpy_bytes)},
        {"basis", both(comparison.basis)},
-       {"time", describe_change(comparison.time)},
-       {"host_time", comparison.host_time ? describe_change(*comparison.host_time) : Json()},
+       {"time", change_json(comparison.time)},
+       {"host_time", comparison.host_time ? change_json(*comparison.host_time) : Json()},
        {"interleaved_runs", comparison.interleaved_runs},
-       {"output_difference", describe_output_difference(comparison.output_difference)},
-       {"op_types", list(comparison.op_types, describe_op_type)},
-       {"copies", list(comparison.copies, describe_copy_change)},
-       {"findings", list(comparison.findings, describe_finding_change)}},
+       {"output_difference", output_difference_json(comparison.output_difference)},
+       {"op_types", list(comparison.op_types, op_type_json)},
+       {"copies", list(comparison.copies, copy_change_json)},
+       {"findings", list(comparison.findings, finding_change_json)}},
       2);
 }
 

@@ -10,7 +10,7 @@
 namespace ortdiag::report {
 namespace {
 
-Json describe_roofs(const Report& report) {
+Json roofs_json(const Report& report) {
   const std::string device = report.estimate
                                  ? report.estimate->gpu
                                  : (report.timing ? report.timing->gpu.value_or("") : "");
@@ -22,7 +22,7 @@ Json describe_roofs(const Report& report) {
           {"memory_gbps", gpu->memory_gbps}};
 }
 
-Json describe_advice(const Report& report) {
+Json advice_json(const Report& report) {
   const auto pair_of = [](const LabelledLine& line) {
     return Json::array({line.label, line.text});
   };
@@ -61,11 +61,11 @@ std::string to_html(const Report& report) {
   constexpr std::string_view kPage =
 #include "model_page.inc"
       ;
-  const Json context{{"basis", describe_basis(report)},
-                     {"advice", describe_advice(report)},
+  const Json context{{"basis", basis_in_words(report)},
+                     {"advice", advice_json(report)},
                      {"is_warning", list(report.notes, std::mem_fn(&Note::is_warning))},
                      {"launch_times", has_launch_times(report)},
-                     {"roofs", describe_roofs(report)}};
+                     {"roofs", roofs_json(report)}};
   return fill_slots(kPage,
                     {{"{{context}}", json_text(context, -1)}, {"{{report}}", to_json(report)}});
 }

@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include "describe_copies.hpp"
+#include "build_copies.hpp"
 
 namespace ortdiag::report {
 namespace {

@@ -11,14 +11,14 @@ namespace {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json describe_input(const Input& input) {
+Json input_json(const Input& input) {
   return {{"name", input.name},
           {"dtype", input.dtype},
           {"shape", input.is_shape_known ? Json(input.shape) : Json()},
           {"values", input.values}};
 }
 
-Json describe_node(const Node& node, const std::optional<Timing>& timing) {
+Json node_json(const Node& node, const std::optional<Timing>& timing) {
   const bool is_ours_to_run = !node.fallback && node.provider.empty();
   const bool ran_on_gpu = timing && timing->gpu && node.builtin_kernel && is_ours_to_run;
   Json kernels = Json::array();
@@ -51,7 +51,7 @@ Json describe_node(const Node& node, const std::optional<Timing>& timing) {
           {"own_kernel", ran_on_gpu ? Json(node.has_own_kernel) : Json()}};
 }
 
-Json describe_copy(const Copy& copy) {
+Json copy_json(const Copy& copy) {
   return {{"tensor", copy.site.tensor},
           {"direction", copy.site.to_device ? "host_to_device" : "device_to_host"},
           {"kind", name(copy.site.kind)},
@@ -69,14 +69,14 @@ Json describe_copy(const Copy& copy) {
           {"estimated_us", time(copy.time.estimated)}};
 }
 
-Json describe_island(const Island& island) {
+Json island_json(const Island& island) {
   return {{"nodes", island.nodes},
           {"copies", island.copies},
           {"edges", island.edges},
           {"shape_arithmetic", island.is_shape_arithmetic}};
 }
 
-Json describe_split(const Split& split) {
+Json split_json(const Split& split) {
   return {{"total_us", time(split.total)},
           {"cuda_nodes_us", time(split.cuda_nodes)},
           {"cpu_nodes_us", time(split.cpu_nodes)},
@@ -86,16 +86,16 @@ Json describe_split(const Split& split) {
           {"idle_us", time(split.idle)}};
 }
 
-Json describe_tracer(backend::TraceSource tracer) {
+Json tracer_json(backend::TraceSource tracer) {
   if (tracer == backend::TraceSource::None) return {};
   return tracer == backend::TraceSource::Cupti ? "cupti" : "cuda-events";
 }
 
-Json describe_shape_group(const observation::ShapeGroup& group) {
+Json shape_group_json(const observation::ShapeGroup& group) {
   return {{"shape", group.shape}, {"runs", group.runs}, {"median_us", time(group.median)}};
 }
 
-Json describe_timing(const Timing& timing) {
+Json timing_json(const Timing& timing) {
   const Latency& latency = timing.latency;
   const auto on_gpu = [&](const Json& value) { return timing.gpu ? value : Json(); };
   const auto if_timed = [&](double microseconds) {
@@ -114,13 +114,13 @@ Json describe_timing(const Timing& timing) {
           {"median_us", if_timed(latency.median)},
           {"p10_us", if_timed(latency.p10)},
           {"p90_us", if_timed(latency.p90)},
-          {"split", describe_split(timing.split)},
+          {"split", split_json(timing.split)},
           {"before_nodes_us", timing.outside_nodes ? time(timing.outside_nodes->before) : Json()},
           {"after_nodes_us", timing.outside_nodes ? time(timing.outside_nodes->after) : Json()},
-          {"shape_groups", list(timing.shape_groups, describe_shape_group)},
+          {"shape_groups", list(timing.shape_groups, shape_group_json)},
           {"profiler_overhead_us", time(timing.profiler_overhead)},
           {"traced_runs", timing.traced_runs},
-          {"tracer", describe_tracer(timing.tracer)},
+          {"tracer", tracer_json(timing.tracer)},
           {"dropped_records", on_gpu(timing.dropped_records)},
           {"untrusted_trace", timing.untrusted_trace},
           {"launches", timing.tracer == backend::TraceSource::Cupti && !timing.untrusted_trace
@@ -129,26 +129,26 @@ Json describe_timing(const Timing& timing) {
           {"allocations_in_timed_runs", timing.allocations}};
 }
 
-Json describe_memory(const observation::Memory& memory) {
+Json memory_json(const observation::Memory& memory) {
   return {{"peak_bytes", memory.peak_bytes},
           {"gpu_bytes", memory.gpu_bytes},
           {"basis", memory.is_measured ? "measured" : "estimated"},
           {"is_whole", memory.is_whole}};
 }
 
-Json describe_estimate(const Estimate& estimate) {
+Json estimate_json(const Estimate& estimate) {
   Json range;
   if (estimate.range) range = {time(estimate.range->front()), time(estimate.range->back())};
-  return {{"gpu", estimate.gpu}, {"split", describe_split(estimate.split)}, {"range_us", range}};
+  return {{"gpu", estimate.gpu}, {"split", split_json(estimate.split)}, {"range_us", range}};
 }
 
-Json describe_check(const SelfCheck& check) {
+Json check_json(const SelfCheck& check) {
   return {{"status", kCheckStatuses.at(static_cast<size_t>(check.status))},
           {"relative_error", check.error},
           {"node", check.node}};
 }
 
-Json describe_sweep(const Sweep& sweep) {
+Json sweep_json(const Sweep& sweep) {
   return {{"dim", sweep.dim}, {"points", list(sweep.points, [](const SweepPoint& point) -> Json {
                                  return {{"length", point.length},
                                          {"time_us", time(point.latency.measured)},
@@ -156,7 +156,7 @@ Json describe_sweep(const Sweep& sweep) {
                                })}};
 }
 
-Json describe_ranked_change(const RankedChange& change) {
+Json ranked_change_json(const RankedChange& change) {
   return {{"title", change.title},
           {"parts", change.parts},
           {"command", text_or_null(change.command)},
@@ -169,27 +169,27 @@ Json describe_ranked_change(const RankedChange& change) {
           {"conditions", change.conditions}};
 }
 
-Json describe_batching(const Batching& batching) {
+Json batching_json(const Batching& batching) {
   return {{"batch", batching.batch},
           {"estimated_us_per_sample", time(batching.per_sample)},
           {"larger_batch", batching.larger_batch},
           {"larger_estimated_us_per_sample", time(batching.per_sample_then)}};
 }
 
-Json describe_step(const GenerationStep& step) {
+Json step_json(const GenerationStep& step) {
   return {{"new_tokens", step.new_tokens},
           {"past_tokens", step.past_tokens},
           {"time_us", time(step.latency.measured)},
           {"estimated_us", time(step.latency.estimated)}};
 }
 
-Json describe_generation(const Generation& generation) {
-  return {{"prefill", generation.prefill ? describe_step(*generation.prefill) : Json()},
-          {"decode", describe_step(generation.decode)},
+Json generation_json(const Generation& generation) {
+  return {{"prefill", generation.prefill ? step_json(*generation.prefill) : Json()},
+          {"decode", step_json(generation.decode)},
           {"cache_bytes", generation.cache_bytes}};
 }
 
-Json describe_span(const Span& span) {
+Json span_json(const Span& span) {
   return {{"track", kTracks.at(static_cast<size_t>(span.track))},
           {"name", span.name},
           {"category", span.category},
@@ -200,13 +200,13 @@ Json describe_span(const Span& span) {
 }
 
 // These lists grow with the model, so each record takes one line and no document holds them all.
-template <class T, class Describe>
+template <class T, class ToJson>
 void append_list(std::string& text, std::string_view key, const std::vector<T>& items,
-                 Describe describe) {
+                 ToJson to_json_value) {
   text += fmt::format(",\n  \"{}\": [", key);
   for (const T& item : items) {
     text += &item == items.data() ? "\n    " : ",\n    ";
-    text += json_text(describe(item), -1);
+    text += json_text(to_json_value(item), -1);
     text.pop_back();
   }
   text += items.empty() ? "]" : "\n  ]";
@@ -215,7 +215,7 @@ void append_list(std::string& text, std::string_view key, const std::vector<T>& 
 }  // namespace
 
 std::string to_json(const Report& report) {
-  const auto describe_finding = [&](const findings::Finding& finding) -> Json {
+  const auto finding_json = [&](const findings::Finding& finding) -> Json {
     return {{"code", finding.code},
             {"severity", name(finding.severity)},
             {"nodes", finding.nodes},
@@ -227,35 +227,35 @@ std::string to_json(const Report& report) {
             {"cost_basis",
              finding.cost_us ? Json(report.estimate ? "estimated" : "measured") : Json()}};
   };
-  std::string text = json_text(
-      {{"schema_version", kSchemaVersion},
-       {"ortdiag_version", report.tool_version},
-       {"model", report.model},
-       {"onnxruntime",
-        {{"release", text_or_null(report.ort_release)},
-         {"library", text_or_null(report.ort_library)},
-         {"level", text_or_null(report.level)},
-         {"provider_failure", report.provider_failure}}},
-       {"inputs", list(report.inputs, describe_input)},
-       {"defaulted_dims", report.defaulted_dims},
-       {"verdict", report.verdict},
-       {"changes", report.changes ? list(*report.changes, describe_ranked_change) : Json()},
-       {"batching", report.batching ? describe_batching(*report.batching) : Json()},
-       {"generation", report.generation ? describe_generation(*report.generation) : Json()},
-       {"notes", to_texts(report.notes)},
-       {"timing", report.timing ? describe_timing(*report.timing) : Json()},
-       {"estimate", report.estimate ? describe_estimate(*report.estimate) : Json()},
-       {"memory", report.memory ? describe_memory(*report.memory) : Json()},
-       {"self_check", report.self_check ? describe_check(*report.self_check) : Json()},
-       {"sweep", report.sweep ? describe_sweep(*report.sweep) : Json()},
-       {"findings", list(report.findings, describe_finding)}},
-      2);
+  std::string text =
+      json_text({{"schema_version", kSchemaVersion},
+                 {"ortdiag_version", report.tool_version},
+                 {"model", report.model},
+                 {"onnxruntime",
+                  {{"release", text_or_null(report.ort_release)},
+                   {"library", text_or_null(report.ort_library)},
+                   {"level", text_or_null(report.level)},
+                   {"provider_failure", report.provider_failure}}},
+                 {"inputs", list(report.inputs, input_json)},
+                 {"defaulted_dims", report.defaulted_dims},
+                 {"verdict", report.verdict},
+                 {"changes", report.changes ? list(*report.changes, ranked_change_json) : Json()},
+                 {"batching", report.batching ? batching_json(*report.batching) : Json()},
+                 {"generation", report.generation ? generation_json(*report.generation) : Json()},
+                 {"notes", to_texts(report.notes)},
+                 {"timing", report.timing ? timing_json(*report.timing) : Json()},
+                 {"estimate", report.estimate ? estimate_json(*report.estimate) : Json()},
+                 {"memory", report.memory ? memory_json(*report.memory) : Json()},
+                 {"self_check", report.self_check ? check_json(*report.self_check) : Json()},
+                 {"sweep", report.sweep ? sweep_json(*report.sweep) : Json()},
+                 {"findings", list(report.findings, finding_json)}},
+                2);
   text.resize(text.rfind("\n}"));
-  append_list(text, "islands", report.islands, describe_island);
-  append_list(text, "copies", report.copies, describe_copy);
+  append_list(text, "islands", report.islands, island_json);
+  append_list(text, "copies", report.copies, copy_json);
   append_list(text, "nodes", report.nodes,
-              [&](const Node& node) { return describe_node(node, report.timing); });
-  append_list(text, "spans", report.spans, describe_span);
+              [&](const Node& node) { return node_json(node, report.timing); });
+  append_list(text, "spans", report.spans, span_json);
   text += "\n}\n";
   return text;
 }

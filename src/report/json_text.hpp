@@ -27,10 +27,10 @@ inline Json time(std::optional<double> microseconds) {
   return microseconds ? Json(std::round(*microseconds * 1e3) / 1e3) : Json();
 }
 
-template <class T, class Describe>
-Json list(const std::vector<T>& items, Describe describe) {
+template <class T, class ToJson>
+Json list(const std::vector<T>& items, ToJson to_json_value) {
   Json array = Json::array();
-  for (const T& item : items) array.push_back(describe(item));
+  for (const T& item : items) array.push_back(to_json_value(item));
   return array;
 }
 

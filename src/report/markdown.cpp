@@ -26,8 +26,9 @@ void write_counts(MarkdownPage& page, const Report& report) {
                                 report.level));
   std::vector<std::string> inputs;
   for (const Input& input : report.inputs)
-    inputs.push_back(fmt::format(
-        "{} {}", input.name, input.is_shape_known ? describe(input.shape) : "of unknown shape"));
+    inputs.push_back(
+        fmt::format("{} {}", input.name,
+                    input.is_shape_known ? format_shape(input.shape) : "of unknown shape"));
   if (!inputs.empty()) facts.push_back(fmt::format("Inputs: {}.", listed(inputs, 3)));
   if (report.timing && !ran_on_host(report) && report.timing->latency.runs > 0) {
     const Latency& latency = report.timing->latency;
@@ -55,7 +56,7 @@ void write_changes(MarkdownPage& page, const Report& report) {
 }
 
 void write_split(MarkdownPage& page, const Report& report, const Split& split) {
-  std::vector<MarkdownPage::Row> rows{{"Time per run, " + describe_basis(report), "time", "share"}};
+  std::vector<MarkdownPage::Row> rows{{"Time per run, " + basis_in_words(report), "time", "share"}};
   const auto add = [&](const char* label, double time) {
     if (time > 0) rows.push_back({label, format_time(time), format_share(time, split.total)});
   };
@@ -74,7 +75,7 @@ void write_split(MarkdownPage& page, const Report& report, const Split& split) {
 
 void write_sweep(MarkdownPage& page, const Report& report) {
   std::vector<MarkdownPage::Row> rows{
-      {report.sweep->dim, "time per run, " + describe_basis(report)}};
+      {report.sweep->dim, "time per run, " + basis_in_words(report)}};
   for (const SweepPoint& point : report.sweep->points)
     rows.push_back({std::to_string(point.length),
                     format_time(ranked_time(report, point.latency).value_or(0))});

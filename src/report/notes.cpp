@@ -14,8 +14,8 @@ std::string type_and_name(const graph::Node& node) {
   return fmt::format("{} '{}'", node.op.type, graph::user_name(node.name));
 }
 
-std::optional<std::string> describe_unknown_sizes(const Report& report,
-                                                  const findings::Evidence& evidence) {
+std::optional<std::string> note_on_unknown_sizes(const Report& report,
+                                                 const findings::Evidence& evidence) {
   const auto is_unsized = [](const timeline::NodeTotals& node) { return !node.is_work_known; };
   const auto first = std::ranges::find_if(evidence.totals, is_unsized);
   if (first == evidence.totals.end()) return std::nullopt;
@@ -33,9 +33,9 @@ std::optional<std::string> describe_unknown_sizes(const Report& report,
       type_and_name(evidence.graph().node(first - evidence.totals.begin())), left_out);
 }
 
-std::optional<std::string> describe_guesses(const findings::Evidence& evidence) {
+std::optional<std::string> note_on_guesses(const findings::Evidence& evidence) {
   std::vector<std::string> guesses;
-  for (const graph::NodeId id : evidence.survey.guessed) {
+  for (const graph::NodeId id : evidence.sized_run.guessed) {
     const graph::Node& node = evidence.graph().node(id);
     const int64_t trips = evidence.graph().end_of(id) > id + 1 && evidence.totals[id].calls > 0
                               ? evidence.totals[id + 1].calls / evidence.totals[id].calls
@@ -56,9 +56,9 @@ Notes notes_on_sizes(const Report& report, const findings::Evidence& evidence) {
   if (!report.defaulted_dims.empty()) {
     notes.emplace_back(
         fmt::format("Open dimensions took defaults: {}. Set yours with --dim or --shape.",
-                    inputs::describe_dims(report.defaulted_dims)));
+                    inputs::format_dims(report.defaulted_dims)));
   }
-  for (auto note : {describe_unknown_sizes(report, evidence), describe_guesses(evidence)}) {
+  for (auto note : {note_on_unknown_sizes(report, evidence), note_on_guesses(evidence)}) {
     if (note) notes.emplace_back(std::move(*note));
   }
   return notes;

@@ -57,7 +57,7 @@ std::string shapes_in_words(const RunsOfShape& runs) {
   std::vector<std::string> inputs;
   for (const FedInput& input : *runs.inputs)
     inputs.push_back(
-        fmt::format("{} {}", input.name, input.shape ? describe(*input.shape) : "(no tensor)"));
+        fmt::format("{} {}", input.name, input.shape ? format_shape(*input.shape) : "(no tensor)"));
   return listed(inputs, 2);
 }
 

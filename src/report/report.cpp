@@ -37,13 +37,13 @@ std::string_view basis(const Report& report) {
   return report.estimate ? "estimated" : (report.timing ? "measured" : "");
 }
 
-std::string describe_source(const Timing& timing) {
+std::string source_in_words(const Timing& timing) {
   return "measured " + timing.source.method + (timing.gpu ? " on " + *timing.gpu : "");
 }
 
-std::string describe_basis(const Report& report) {
+std::string basis_in_words(const Report& report) {
   if (report.estimate) return "estimated for " + report.estimate->gpu;
-  return report.timing ? describe_source(*report.timing) : "not timed";
+  return report.timing ? source_in_words(*report.timing) : "not timed";
 }
 
 std::optional<double> ranked_time(const Report& report, const Times& times) {

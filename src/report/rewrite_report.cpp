@@ -14,20 +14,20 @@ namespace {
 
 using Status = Verification::Status;
 
-Json describe_census(const Census& census) {
-  return {{"nodes", census.nodes},
-          {"cpu_nodes", census.cpu_nodes},
-          {"costly_cpu_nodes", census.costly_cpu_nodes},
-          {"copies", census.copies},
-          {"copied_bytes", census.copied_bytes},
-          {"estimated_us", time(census.estimated_us)}};
+Json counts_json(const PlacementCounts& counts) {
+  return {{"nodes", counts.nodes},
+          {"cpu_nodes", counts.cpu_nodes},
+          {"costly_cpu_nodes", counts.costly_cpu_nodes},
+          {"copies", counts.copies},
+          {"copied_bytes", counts.copied_bytes},
+          {"estimated_us", time(counts.estimated_us)}};
 }
 
-Json describe_left_out(const LeftOut& change) {
+Json left_out_json(const LeftOut& change) {
   return {{"pass", change.pass}, {"node", change.node}, {"reason", change.reason}};
 }
 
-Json describe_output_error(const OutputError& output) {
+Json output_error_json(const OutputError& output) {
   return {{"name", output.name},
           {"max_relative_error", output.relative},
           {"cosine_similarity", output.cosine}};
@@ -44,12 +44,12 @@ std::string output_errors_text(std::vector<OutputError> outputs) {
   return listed(parts) + ".";
 }
 
-Json describe_verification(const Verification& check) {
+Json verification_json(const Verification& check) {
   constexpr std::array kStatuses{"match", "mismatch", "cannot-run", "skipped"};
   return {{"status", kStatuses.at(static_cast<size_t>(check.status))},
           {"runs", check.runs},
           {"largest_difference", check.largest_difference},
-          {"outputs", list(check.outputs, describe_output_error)},
+          {"outputs", list(check.outputs, output_error_json)},
           {"ways", check.ways},
           {"chosen_values", check.chosen_values},
           {"not_exercised", check.not_exercised},
@@ -66,7 +66,7 @@ std::string verification_text(const Verification& check) {
   std::vector<std::string> shapes;
   for (const auto& run : check.runs) {
     if (run.empty() || run.begin()->second.empty()) continue;
-    const std::string shape = describe(run.begin()->second);
+    const std::string shape = format_shape(run.begin()->second);
     if (std::ranges::count(shapes, shape) == 0) shapes.push_back(shape);
   }
   const double difference = check.largest_difference.value_or(0);
@@ -102,12 +102,12 @@ std::string to_json(const RewriteReport& report) {
                     {"release", report.ort_release},
                     {"placed_by", report.is_placed_by_onnxruntime ? "onnxruntime" : "prediction"},
                     {"estimated_gpu", report.estimated_gpu},
-                    {"before", describe_census(report.before)},
-                    {"after", describe_census(report.after)},
+                    {"before", counts_json(report.before)},
+                    {"after", counts_json(report.after)},
                     {"changes", changes},
-                    {"left_out", list(report.left_out, describe_left_out)},
+                    {"left_out", list(report.left_out, left_out_json)},
                     {"assumptions", report.assumptions},
-                    {"verification", describe_verification(report.verification)},
+                    {"verification", verification_json(report.verification)},
                     {"remaining", leftovers},
                     {"notes", to_texts(report.notes)}},
                    2);
@@ -135,15 +135,16 @@ std::string to_terminal(const RewriteReport& report, bool colour) {
   std::vector<Page::Row> rows{{report.is_placed_by_onnxruntime ? "As ONNX Runtime places it"
                                                                : "Predicted, with optimizers off",
                                "before", "after"}};
-  for (const auto& [label, field] : {std::pair("nodes", &Census::nodes),
-                                     {"CPU nodes", &Census::cpu_nodes},
-                                     {"  other than shape arithmetic", &Census::costly_cpu_nodes},
-                                     {"copies (Memcpy nodes)", &Census::copies}}) {
+  for (const auto& [label, field] :
+       {std::pair("nodes", &PlacementCounts::nodes),
+        {"CPU nodes", &PlacementCounts::cpu_nodes},
+        {"  other than shape arithmetic", &PlacementCounts::costly_cpu_nodes},
+        {"copies (Memcpy nodes)", &PlacementCounts::copies}}) {
     rows.push_back(
         {label, std::to_string(report.before.*field), std::to_string(report.after.*field)});
   }
-  const auto bytes = [](const Census& census) {
-    return census.copied_bytes ? format_bytes(static_cast<double>(*census.copied_bytes))
+  const auto bytes = [](const PlacementCounts& counts) {
+    return counts.copied_bytes ? format_bytes(static_cast<double>(*counts.copied_bytes))
                                : "unknown";
   };
   rows.push_back({"bytes that those move", bytes(report.before), bytes(report.after)});

@@ -53,7 +53,7 @@ std::vector<Tally> fold(std::vector<Tally> tallies, size_t most) {
 }
 
 // "2 launches, 1 wait: _ResizeNearestKernel"
-std::string describe_kernels(const Node& node) {
+std::string kernels_in_words(const Node& node) {
   if (!node.effort || node.kernels.empty()) return "";
   const auto time = [](const auto& kernel) { return kernel.second; };
   const std::string longest =
@@ -117,7 +117,7 @@ class TerminalReport {
   }
 
   // Islands of the same operators and reasons are one line.
-  struct Likeness {
+  struct IslandGroup {
     std::vector<const Island*> islands;
     double time = 0;
   };
@@ -138,7 +138,8 @@ class TerminalReport {
             : fmt::to_string(fmt::join(reasons | std::views::take(2), ". Also "))};
   }
 
-  void island_line(const std::string& operators, const std::string& reasons, const Likeness& like) {
+  void island_line(const std::string& operators, const std::string& reasons,
+                   const IslandGroup& like) {
     size_t nodes = 0;
     size_t copies = 0;
     for (const Island* island : like.islands) {
@@ -171,17 +172,17 @@ class TerminalReport {
             {.nodes = {i},
              .is_shape_arithmetic = fallback->reason == placement::Reason::ShapeArithmetic});
     }
-    std::map<std::pair<std::string, std::string>, Likeness> by_likeness;
-    Likeness harmless;
+    std::map<std::pair<std::string, std::string>, IslandGroup> groups_by_key;
+    IslandGroup harmless;
     for (const Island& island : lone.empty() ? report_.islands : lone) {
-      Likeness& like =
-          island.is_shape_arithmetic ? harmless : by_likeness[operators_and_reasons(island)];
+      IslandGroup& like =
+          island.is_shape_arithmetic ? harmless : groups_by_key[operators_and_reasons(island)];
       like.islands.push_back(&island);
       for (const size_t index : island.nodes) like.time += ranked(report_.nodes[index].time);
       for (const size_t index : island.copies) like.time += ranked(report_.copies[index].time);
     }
-    std::vector<std::pair<std::pair<std::string, std::string>, Likeness>> lines(by_likeness.begin(),
-                                                                                by_likeness.end());
+    std::vector<std::pair<std::pair<std::string, std::string>, IslandGroup>> lines(
+        groups_by_key.begin(), groups_by_key.end());
     std::ranges::stable_sort(lines, std::greater(),
                              [](const auto& line) { return line.second.time; });
 
@@ -304,8 +305,8 @@ class TerminalReport {
     std::map<std::string, Tally> by_type;
     for (const Node& node : report_.nodes) {
       const std::string label = marked(node, node.op_type);
-      by_type.try_emplace(label, Tally{label})
-          .first->second.add({label, 1, ranked(node.time), node.work, is_timed(node)});
+      by_type.try_emplace(label, Tally{label});
+      by_type.at(label).add({label, 1, ranked(node.time), node.work, is_timed(node)});
     }
     const auto tallies = by_type | std::views::values;
     work_table("Op types", "nodes", fold({tallies.begin(), tallies.end()}, 7));
@@ -319,7 +320,7 @@ class TerminalReport {
       const bool names_its_type = node.name.find(node.op_type) != std::string::npos;
       tallies.push_back({marked(node, names_its_type ? node.name : node.name + " " + node.op_type),
                          node.calls, ranked(node.time), node.work, is_timed(node),
-                         describe_kernels(node)});
+                         kernels_in_words(node)});
     }
     std::ranges::stable_sort(tallies, std::greater(), &Tally::time);
     tallies.resize(std::min(tallies.size(), kShown));

@@ -16,7 +16,7 @@ std::string time_heading(const Report& report) {
 void write_heading(const Report& report, Page& page) {
   std::vector<std::string> inputs;
   for (const Input& input : report.inputs) {
-    const std::string shape = input.is_shape_known ? describe(input.shape) : "of unknown shape";
+    const std::string shape = input.is_shape_known ? format_shape(input.shape) : "of unknown shape";
     inputs.push_back(fmt::format("{} {} {}", input.name, input.dtype, shape));
   }
   std::string text = report.model;

@@ -48,18 +48,18 @@ void write_estimate(const Report& report, const Estimate& estimate, Page& page) 
 void write_measured(const Report& report, const Timing& timing, Page& page) {
   const std::string figures = latency_in_words(timing.latency);
   if (report.estimate && timing.gpu)
-    return page.paragraph("Latency   ", figures + "; " + describe_source(timing));
+    return page.paragraph("Latency   ", figures + "; " + source_in_words(timing));
   if (report.estimate) return page.paragraph("CPU time  ", figures + "; measured");
   page.paragraph("Latency   ", figures);
   const std::string total = format_time(timing.split.total);
-  if (!timing.gpu) return page.paragraph("Mean      ", total + ", " + describe_basis(report));
+  if (!timing.gpu) return page.paragraph("Mean      ", total + ", " + basis_in_words(report));
 
   const char* tracer = timing.tracer == backend::TraceSource::Cupti ? "CUPTI" : "CUDA events";
   const double overhead = timing.profiler_overhead.value_or(0);
   const std::string left_out =
       overhead > 0 ? fmt::format(", without {} that profiling added", format_time(overhead)) : "";
   page.paragraph("Traced    ", fmt::format("{} under {}{}; {}", total, tracer, left_out,
-                                           describe_source(timing)));
+                                           source_in_words(timing)));
 }
 
 void write_outside_nodes(const Report& report, Page& page) {

@@ -51,7 +51,7 @@ std::string to_json(const TuneReport& report) {
     object["estimated_us"] = report.is_measured ? Json() : time(microseconds);
     return object;
   };
-  const auto describe_attempt = [&](const Attempt& attempt) {
+  const auto attempt_json = [&](const Attempt& attempt) {
     return with_time({{"title", attempt.title},
                       {"parts", attempt.parts},
                       {"outcome", outcome_code(attempt)},
@@ -75,7 +75,7 @@ std::string to_json(const TuneReport& report) {
                     {"basis", report.basis},
                     {"before_us", time(report.before)},
                     {"best", best},
-                    {"attempts", list(report.attempts, describe_attempt)},
+                    {"attempts", list(report.attempts, attempt_json)},
                     {"output", report.model_file.empty() ? Json() : Json(report.model_file)},
                     {"script", report.script_file},
                     {"notes", to_texts(report.notes)}},

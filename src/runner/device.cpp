@@ -11,7 +11,7 @@ namespace ortdiag::runner {
 namespace {
 
 // cuDNN is there once a node has used it.
-std::string describe_cudnn() {
+std::string cudnn_in_words() {
   void* cudnn = dlopen("libcudnn.so.9", RTLD_LAZY | RTLD_NOLOAD);
   void* function = cudnn ? dlsym(cudnn, "cudnnGetVersion") : nullptr;
   if (!function) return "";
@@ -50,7 +50,7 @@ int Device::cuda_version() const {
   return version;
 }
 
-Machine Device::describe() const {
+Machine Device::read_machine() const {
   // The struct changes with each release of CUDA, but the name is always its first field.
   alignas(std::max_align_t) std::array<char, 8192> properties{};
   call("cudaGetDeviceProperties", properties.data(), id_);
@@ -59,7 +59,7 @@ Machine Device::describe() const {
   call("cudaMemGetInfo", &free_now, &total);
   const int cuda = cuda_version();
   return {.gpu = properties.data(),
-          .libraries = fmt::format("CUDA {}.{}{}", cuda / 1000, cuda % 1000 / 10, describe_cudnn()),
+          .libraries = fmt::format("CUDA {}.{}{}", cuda / 1000, cuda % 1000 / 10, cudnn_in_words()),
           .total_bytes = total_bytes_,
           .session_bytes = free_at_start_ - std::min(free_now, free_at_start_)};
 }

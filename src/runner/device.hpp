@@ -16,7 +16,7 @@ class Device {
   // Whether the provider was built with CUDA profiling, and so takes CUPTI for itself.
   bool provider_uses_cupti() const;
 
-  Machine describe() const;
+  Machine read_machine() const;
   void download(void* to, const TensorView& from) const;
   void synchronize() const;
 

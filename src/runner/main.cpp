@@ -18,7 +18,7 @@ Message carry_out(ModelRunner& runner, Command command, const Message& argument)
     case Command::StartTrace: return runner.start_trace();
     case Command::FinishTrace: return runner.finish_trace();
     case Command::Outputs: return runner.outputs();
-    case Command::Describe: return runner.describe();
+    case Command::ReadMachine: return runner.read_machine();
   }
   return {};
 }

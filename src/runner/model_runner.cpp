@@ -55,14 +55,13 @@ void ModelRunner::configure(const ProviderOptions& provider_options) {
 }
 
 void ModelRunner::open(const SessionRequest& request) {
-  constexpr std::array kLevels{ORT_DISABLE_ALL, ORT_ENABLE_BASIC, ORT_ENABLE_ALL};
   const bool is_on_cuda = options_ != nullptr;
   if (is_on_cuda) {
     device_ = std::make_unique<Device>(provider_library_, device_id_);
   } else {
     options_ = Ort::SessionOptions();
   }
-  options_.SetGraphOptimizationLevel(kLevels.at(request.level));
+  options_.SetGraphOptimizationLevel(runtime::to_ort_level(request.level));
   options_.SetIntraOpNumThreads(request.threads);
   profile_prefix_ = request.profile_prefix;
   if (!request.profile_prefix.empty()) options_.EnableProfiling(request.profile_prefix.c_str());

@@ -15,7 +15,7 @@ class ModelRunner {
   std::string start_trace();
   TraceResult finish_trace();
   std::vector<Tensor> outputs() const;
-  Machine describe() const { return device_->describe(); }
+  Machine read_machine() const { return device_->read_machine(); }
 
  private:
   void bind_on_device();

@@ -19,12 +19,11 @@ struct CpuSession::Parts {
 
 CpuSession::CpuSession(const graph::Model& model, placement::Level level, Recording recording)
     : model_(model), parts_(std::make_unique<Parts>()) {
-  constexpr std::array kLevels{ORT_DISABLE_ALL, ORT_ENABLE_BASIC, ORT_ENABLE_ALL};
   using Activity = CrashNotice::Activity;
   const CrashNotice notice(level == placement::Level::None ? Activity::Loading
                                                            : Activity::Optimizing);
   Ort::SessionOptions options =
-      session_options(kLevels.at(static_cast<size_t>(level)), model.folder());
+      session_options(to_ort_level(static_cast<int>(level)), model.folder());
   // The search for buffers to reuse is quadratic, and this mode has none. On one device it still
   // runs in order.
   constexpr size_t kMostNodesToPlan = 3000;

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <tuple>
 
+#include "ortdiag/core/temporary.hpp"
+
 namespace ortdiag::runtime {
 namespace {
 
@@ -30,6 +32,7 @@ void explain_crash(int signal) {
     say(" while it ran the model, as it may in your own session; if generated inputs are the "
         "cause, give real ones with --input\n");
   }
+  remove_temporary_paths();
   _exit(2);
 }
 

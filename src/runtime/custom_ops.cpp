@@ -33,8 +33,8 @@ CustomOps::CustomOps(const graph::Graph& graph) {
     if (!seen.insert(node.op.qualified_type()).second || placement::is_known_operator(node.op))
       continue;
     types_.insert(node.op.qualified_type());
-    domains_.try_emplace(node.op.domain, node.op.domain.c_str())
-        .first->second.Add(&ops_.emplace_back(node.op.type));
+    domains_.try_emplace(node.op.domain, node.op.domain.c_str());
+    domains_.at(node.op.domain).Add(&ops_.emplace_back(node.op.type));
   }
 }
 

@@ -93,7 +93,11 @@ struct ExecutingProvider::NodeKernel : OrtKernelImpl {
     return kernel.provider.guard([&] {
       const NodeRange range(kernel.label);
       kernel.invocation.bind(context);
-      kernel.is_memcpy ? kernel.provider.run_memcpy(kernel) : kernel.provider.run_node(kernel);
+      if (kernel.is_memcpy) {
+        kernel.provider.run_memcpy(kernel);
+      } else {
+        kernel.provider.run_node(kernel);
+      }
     });
   }
 

@@ -8,7 +8,7 @@
 #include "loop_guard.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
-#include "survey.hpp"
+#include "sized_run.hpp"
 
 namespace ortdiag::runtime {
 
@@ -68,18 +68,18 @@ class Executor::Session {
     return provider_.recorder().finish();
   }
 
-  timeline::Nanoseconds survey_run() {
-    surveyed_ = recorded_run(Recorder::Detail::Survey, 0);
-    return surveyed_.run.end - surveyed_.run.begin;
+  timeline::Nanoseconds sizing_run() {
+    sizing_recording_ = recorded_run(Recorder::Detail::SizedRun, 0);
+    return sizing_recording_.run.end - sizing_recording_.run.begin;
   }
 
-  timeline::Survey finish_survey() {
+  timeline::SizedRun take_sized_run() {
     const auto origin = static_cast<timeline::Nanoseconds>(session_.GetProfilingStartTimeNs());
     const Ort::AllocatedStringPtr file =
         session_.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions());
-    return assemble_survey(placement_, surveyed_,
-                           read_profile(file.get(), origin, placement_, surveyed_.run),
-                           host_ends());
+    return assemble_sized_run(placement_, sizing_recording_,
+                              read_profile(file.get(), origin, placement_, sizing_recording_.run),
+                              host_ends());
   }
 
   std::optional<Divergence> find_divergence() {
@@ -147,7 +147,7 @@ class Executor::Session {
   Ort::RunOptions run_options_;
   Ort::IoBinding binding_{nullptr};
   std::vector<Ort::Value> results_;
-  Recording surveyed_;
+  Recording sizing_recording_;
   bool has_finished_a_run_ = false;
 };
 
@@ -157,8 +157,8 @@ Executor::Executor(const placement::Placement& placement, backend::Backend& back
 
 Executor::~Executor() = default;
 
-timeline::Nanoseconds Executor::survey_run() { return session_->survey_run(); }
-timeline::Survey Executor::finish_survey() { return session_->finish_survey(); }
+timeline::Nanoseconds Executor::sizing_run() { return session_->sizing_run(); }
+timeline::SizedRun Executor::take_sized_run() { return session_->take_sized_run(); }
 timeline::Nanoseconds Executor::run() { return session_->run(); }
 timeline::Run Executor::traced_run(uint64_t first_region) {
   return session_->recorded_run(Recorder::Detail::Times, first_region).run;

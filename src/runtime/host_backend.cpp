@@ -4,9 +4,11 @@
 #include <unordered_map>
 #include <utility>
 
+#include <fmt/format.h>
 #include "crash_notice.hpp"
 #include "ort.hpp"
 #include "ortdiag/core/error.hpp"
+#include "ortdiag/graph/model.hpp"
 #include "ortdiag/graph/single_node.hpp"
 #include "ortdiag/runtime/libraries.hpp"
 
@@ -41,24 +43,25 @@ class SessionCache {
   }
 
  private:
-  static Ort::Session open(const TypedOperation& operation) {
-    // The CPU lacks some kernels that CUDA has: for double and bfloat16, and for revisions from
-    // opset 22 on, which mostly add types.
-    TypedOperation older = operation;
-    older.opset = std::min(operation.opset, 21);
-    for (const TypedOperation* attempt : {&operation, &std::as_const(older)}) {
-      for (const bool through_float : {false, true}) {
-        try {
-          return open_session(graph::single_node_model(*attempt, through_float));
-        } catch (const Ort::Exception&) {
-          continue;
-        }
-      }
-    }
+  static Ort::Session open(const TypedOperation& operation) try {
+    return open_session(graph::single_node_model(operation, false));
+  } catch (const Ort::Exception&) {
+    return open_in_plainest_form(operation);
+  }
+
+  // The CPU lacks some kernels that CUDA has: for double and bfloat16, and for revisions from opset
+  // 22 on, which mostly add types.
+  static Ort::Session open_in_plainest_form(TypedOperation operation) try {
+    constexpr int kPlainOpset = 21;
+    if (graph::since_version(operation.domain, operation.type, kPlainOpset))
+      operation.opset = std::min(operation.opset, kPlainOpset);
+    return open_session(graph::single_node_model(operation, true));
+  } catch (const Ort::Exception& refusal) {
     throw InputError(
-        "neither ortdiag nor ONNX Runtime's CPU provider has a kernel for this " +
-        operation.qualified_type() +
-        ", so the model cannot be run here; profile it with ONNX Runtime's enable_profiling");
+        fmt::format("neither ortdiag nor ONNX Runtime's CPU provider has a kernel for this {} "
+                    "({}), so the model "
+                    "cannot be run here; profile it with ONNX Runtime's enable_profiling",
+                    operation.qualified_type(), plain_message(refusal.what())));
   }
 
   std::unordered_map<std::string, Ort::Session> sessions_;
@@ -69,10 +72,14 @@ class HostKernel : public backend::Kernel {
   HostKernel(TypedOperation operation, SessionCache& sessions)
       : op_(std::move(operation)), sessions_(sessions) {
     for (size_t i = 0; i < op_.inputs.size(); ++i) {
-      if (op_.has_input(i)) input_slots_.push_back(i), names_.push_back(graph::input_name(i));
+      if (!op_.has_input(i)) continue;
+      input_slots_.push_back(i);
+      names_.push_back(graph::input_name(i));
     }
     for (size_t i = 0; i < op_.outputs.size(); ++i) {
-      if (op_.has_output(i)) output_slots_.push_back(i), names_.push_back(graph::output_name(i));
+      if (!op_.has_output(i)) continue;
+      output_slots_.push_back(i);
+      names_.push_back(graph::output_name(i));
     }
     name_pointers_ = c_strings(names_);
   }
@@ -149,6 +156,7 @@ class HostBackend : public backend::Backend {
     try {
       return arena_.Alloc(std::max<size_t>(bytes, 1));
     } catch (const std::exception&) {
+      // The arena throws a type of ONNX Runtime's own, which no header declares.
       throw EnvironmentError("out of memory for a tensor of " + std::to_string(bytes) +
                              " bytes; use a smaller shape");
     }

@@ -18,7 +18,7 @@ std::string node_key(std::string op_type, const std::vector<std::string>& output
   return op_type;
 }
 
-placement::Argument describe_argument(Ort::ConstValueInfo value) {
+placement::Argument argument_from(Ort::ConstValueInfo value) {
   if (!value) return {};
   Ort::ConstValue initializer(nullptr);
   const bool small = value.GetInitializer(initializer).IsOK() && initializer &&
@@ -27,12 +27,12 @@ placement::Argument describe_argument(Ort::ConstValueInfo value) {
           value.IsRequiredGraphInput()};
 }
 
-placement::Candidate describe_node(Ort::ConstNode node, const Operation& op) {
+placement::Candidate candidate_from(Ort::ConstNode node, const Operation& op) {
   placement::Candidate candidate{&op, node.GetSinceVersion()};
   for (const Ort::ConstValueInfo& input : node.GetInputs())
-    candidate.inputs.push_back(describe_argument(input));
+    candidate.inputs.push_back(argument_from(input));
   for (const Ort::ConstValueInfo& output : node.GetOutputs())
-    candidate.outputs.push_back(describe_argument(output));
+    candidate.outputs.push_back(argument_from(output));
   for (const OrtValueInfo* captured : node.GetImplicitInputs())
     candidate.captured.push_back(captured);
   return candidate;
@@ -56,7 +56,7 @@ void IdleProvider::claim_nodes(Ort::ConstGraph graph, OrtEpGraphSupportInfo* sup
   for (const Ort::ConstNode& node : graph.GetNodes()) {
     Operation op{node.GetDomain(), node.GetOperatorType()};
     if (!ort_release().cuda_kernels(op.domain, op.type).empty()) read_attributes(node, op);
-    const placement::Candidate candidate = describe_node(node, op);
+    const placement::Candidate candidate = candidate_from(node, op);
 
     // After function ops are expanded, partitioning repeats and earlier choices stand.
     if (!node.GetEpName().empty()) {
@@ -94,7 +94,7 @@ bool IdleProvider::aliases_input(const Operation& op) const {
   return !op.is("If") && !op.is("Loop") && !op.is("Scan");
 }
 
-placement::PlacedNode IdleProvider::describe(const graph::Node& node) const {
+placement::PlacedNode IdleProvider::placement_of(const graph::Node& node) const {
   const auto kernel =
       kernels_.find(node_key(node.op.type, node.op.is(kUpload) ? node.inputs : node.outputs));
   if (kernel == kernels_.end()) return {reason_for(node)};

@@ -22,7 +22,7 @@ class IdleProvider : public Provider {
   void wait() override {}
 
   // For a node of the graph that the session saved.
-  placement::PlacedNode describe(const graph::Node& node) const;
+  placement::PlacedNode placement_of(const graph::Node& node) const;
   // Why CUDA declined a node. Null if it did not.
   const placement::Fallback* reason_for(const std::string& node_name) const;
 

@@ -12,9 +12,7 @@ std::vector<const OrtDataType*> tensor_types(const placement::TypeConstraint& co
   for (const DType dtype : constraint.types.elements(placement::Container::Tensor)) {
     const OrtDataType* type = nullptr;
     // An older library does not know the newest types, and cannot load a model that uses them.
-    if (Ort::Status(
-            Ort::GetEpApi().GetTensorDataType(static_cast<ONNXTensorElementDataType>(dtype), &type))
-            .IsOK()) {
+    if (Ort::Status(Ort::GetEpApi().GetTensorDataType(to_ort_type(dtype), &type)).IsOK()) {
       types.push_back(type);
     }
   }
@@ -52,7 +50,7 @@ Ort::KernelRegistry make_kernel_registry(Provider& provider) {
 
 DType tensor_type(const Ort::ConstTypeInfo& type) {
   if (type.GetONNXType() != ONNX_TYPE_TENSOR) return DType::Undefined;
-  return dtype_from_onnx(type.GetTensorTypeAndShapeInfo().GetElementType());
+  return from_ort_type(type.GetTensorTypeAndShapeInfo().GetElementType());
 }
 
 ArgumentTypes::ArgumentTypes(Ort::ConstKernelInfo info) {

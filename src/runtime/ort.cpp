@@ -91,7 +91,7 @@ TensorView view_of(const OrtValue* tensor) {
   size_t rank = 0;
   Ort::ThrowOnError(
       Ort::GetApi().GetTensorElementTypeAndShapeDataReference(tensor, &type, &dims, &rank));
-  return {dtype_from_onnx(type),
+  return {from_ort_type(type),
           {dims, rank},
           const_cast<void*>(Ort::ConstValue(tensor).GetTensorRawData())};
 }

@@ -116,9 +116,8 @@ class Placer {
   }
 
   Ort::SessionOptions make_options() const {
-    constexpr std::array kLevels{ORT_DISABLE_ALL, ORT_ENABLE_BASIC, ORT_ENABLE_ALL};
     Ort::SessionOptions options =
-        session_options(kLevels.at(static_cast<size_t>(level_)), model_->folder());
+        session_options(to_ort_level(static_cast<int>(level_)), model_->folder());
     options.AddConfigEntry("session.disable_prepacking", "1");
     // Older releases do not optimize again after they have inserted Casts.
     if (release_.number() < kFirstReleaseToRepeatOptimizers)
@@ -151,7 +150,7 @@ class Placer {
     }
     Placement placed{graph::Model::load_optimized(saved, *model_), {}, &release_};
     for (const graph::Node& node : placed.graph().nodes())
-      placed.nodes.push_back(provider.describe(node));
+      placed.nodes.push_back(provider.placement_of(node));
     mark_fused_shape_arithmetic(placed);
     return placed;
   }

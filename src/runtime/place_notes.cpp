@@ -42,6 +42,11 @@ std::string note_on_custom_ops(const placement::Placement& placed,
                                const std::unordered_map<std::string, DType>& guessed) {
   const std::vector<std::string> unknown = placed.unknown_operators();
   if (unknown.empty()) return "";
+  if (placed.is_optimized_for_cpu()) {
+    return "ONNX Runtime saved this model through optimized_model_filepath, with operators for the "
+           "CPU's "
+           "own layout that CUDA cannot run. Use the original model.";
+  }
   std::vector<std::string> guesses;
   for (const auto& [tensor, dtype] : guessed)
     guesses.push_back(fmt::format("{} for '{}'", name(dtype), graph::user_name(tensor)));
@@ -89,7 +94,7 @@ std::string note_on_size(size_t nodes, placement::Level level) {
       "Those can remove shape arithmetic and merge neighbours. A run of the model shows the final "
       "graph.",
       counted(static_cast<int64_t>(nodes), "node"),
-      level == placement::Level::All ? "Reshape fusions and CUDA fusions" : "Reshape fusions");
+      level > placement::Level::Basic ? "Reshape fusions and CUDA fusions" : "Reshape fusions");
 }
 
 }  // namespace ortdiag::runtime

@@ -41,7 +41,7 @@ Recording Recorder::finish() {
 void Recorder::open_step(timeline::StepKind kind, std::optional<graph::NodeId> node,
                          backend::ActivityKind expected) {
   std::vector<timeline::Step>& steps = recording_.run.steps;
-  if (detail_ == Detail::Survey) backend_.take_routines();  // Those of earlier work.
+  if (detail_ == Detail::SizedRun) backend_.take_routines();  // Those of earlier work.
   steps.push_back({.kind = kind, .node = node, .begin = backend::now()});
   backend_.enter(first_region_ + steps.size() - 1, expected);
 }
@@ -49,13 +49,13 @@ void Recorder::open_step(timeline::StepKind kind, std::optional<graph::NodeId> n
 void Recorder::close_step() {
   backend_.leave();
   recording_.run.steps.back().end = backend::now();
-  if (detail_ != Detail::Survey) return;
+  if (detail_ != Detail::SizedRun) return;
   recording_.sizes.emplace_back();
   recording_.copies.emplace_back();
 }
 
 void Recorder::note_node(const graph::Node& node, const OrtInvocation& invocation) {
-  if (detail_ != Detail::Survey) return;
+  if (detail_ != Detail::SizedRun) return;
   const std::vector<TensorView> inputs = views(invocation.inputs());
   const std::vector<TensorView> outputs = views(invocation.outputs());
   recording_.sizes.back() = measure_step(node.op, inputs, outputs);
@@ -74,7 +74,7 @@ void Recorder::note_node(const graph::Node& node, const OrtInvocation& invocatio
 }
 
 void Recorder::note_copy(const TensorView& from, const TensorView& to, bool to_device) {
-  if (detail_ != Detail::Survey) return;
+  if (detail_ != Detail::SizedRun) return;
   SeenCopy copy{to_device, from.bytes(), to_device ? from.data : to.data};
   // A download is named after the node that wrote it, and an upload after the node that goes on to
   // read it.

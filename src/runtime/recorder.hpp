@@ -17,7 +17,7 @@ struct SeenCopy {
 
 struct Recording {
   timeline::Run run;
-  // In a survey, one of each for every step.
+  // In a sized run, one of each for every step.
   std::vector<timeline::StepSize> sizes;
   std::vector<std::optional<SeenCopy>> copies;
 };
@@ -25,7 +25,7 @@ struct Recording {
 // Notes the provider's steps between start() and finish(), and costs nothing at other times.
 class Recorder {
  public:
-  enum class Detail : uint8_t { Times, Survey };
+  enum class Detail : uint8_t { Times, SizedRun };
 
   explicit Recorder(backend::Backend& backend) : backend_(backend) {}
 
@@ -46,7 +46,7 @@ class Recorder {
     close_step();
   }
 
-  // These describe the step that has just ended. They do nothing outside a survey.
+  // These describe the step that has just ended. They do nothing outside a sized run.
   void note_node(const graph::Node& node, const OrtInvocation& invocation);
   void note_copy(const TensorView& from, const TensorView& to, bool to_device);
 

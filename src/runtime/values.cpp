@@ -2,13 +2,23 @@
 
 #include <cstring>
 
+#include <algorithm>
+#include <array>
+
 namespace ortdiag::runtime {
 namespace {
 
-Ort::Value string_tensor(Dims shape) {
+struct RenumberedType {
+  DType dtype;
+  int number;
+};
+constexpr std::array<RenumberedType, 3> kRenumberedTypes{
+    {{DType::Uint2, 24}, {DType::Int2, 25}, {DType::Float8E8M0, 26}}};
+
+Ort::Value string_tensor(Dims shape, const std::string& word) {
   auto value = Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), shape.data(),
                                         shape.size(), ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING);
-  const std::vector<const char*> words(element_count(shape), "text");
+  const std::vector<const char*> words(element_count(shape), word.c_str());
   if (!words.empty()) value.FillStringTensor(words.data(), words.size());
   return value;
 }
@@ -23,7 +33,7 @@ void flatten(const Ort::Value& value, const Download& download, std::vector<Tens
     return;
   }
   const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
-  const DType dtype = dtype_from_onnx(info.GetElementType());
+  const DType dtype = from_ort_type(info.GetElementType());
   Tensor& tensor = tensors.emplace_back(Tensor::zeros(dtype, info.GetShape()));
   if (tensor.data.empty()) return;
   void* data = const_cast<Ort::Value&>(value).GetTensorMutableRawData();
@@ -36,6 +46,24 @@ void flatten(const Ort::Value& value, const Download& download, std::vector<Tens
 
 }  // namespace
 
+ONNXTensorElementDataType to_ort_type(DType dtype) {
+  const auto* moved = std::ranges::find(kRenumberedTypes, dtype, &RenumberedType::dtype);
+  return static_cast<ONNXTensorElementDataType>(
+      moved == kRenumberedTypes.end() ? static_cast<int>(dtype) : moved->number);
+}
+
+DType from_ort_type(ONNXTensorElementDataType type) {
+  const auto* moved =
+      std::ranges::find(kRenumberedTypes, static_cast<int>(type), &RenumberedType::number);
+  return moved == kRenumberedTypes.end() ? dtype_from_onnx(type) : moved->dtype;
+}
+
+GraphOptimizationLevel to_ort_level(int level) {
+  constexpr std::array kLevels{ORT_DISABLE_ALL, ORT_ENABLE_BASIC, ORT_ENABLE_EXTENDED,
+                               ORT_ENABLE_ALL};
+  return kLevels.at(level);
+}
+
 const Ort::MemoryInfo& host_memory() {
   static const Ort::MemoryInfo info =
       Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
@@ -45,13 +73,13 @@ const Ort::MemoryInfo& host_memory() {
 Ort::Value wrap(const TensorView& host_tensor) {
   return Ort::Value::CreateTensor(host_memory(), host_tensor.data, host_tensor.bytes(),
                                   host_tensor.shape.data(), host_tensor.rank(),
-                                  static_cast<ONNXTensorElementDataType>(host_tensor.dtype));
+                                  to_ort_type(host_tensor.dtype));
 }
 
 OrtFeeds::OrtFeeds(std::span<const Feed> feeds) {
   for (const Feed& feed : feeds) {
     const auto tensor = [&] {
-      return feed.tensor.dtype == DType::String ? string_tensor(feed.tensor.shape)
+      return feed.tensor.dtype == DType::String ? string_tensor(feed.tensor.shape, feed.word)
                                                 : wrap(feed.tensor.view());
     };
     names.push_back(feed.name.c_str());

@@ -20,7 +20,9 @@ from typing import Any
 
 CUDA = "CUDAExecutionProvider"
 GPU_PACKAGE = "onnxruntime-gpu"
-PIP = f"{shlex.quote(sys.executable)} -m pip"
+# With no PATH, Python does not know its own file.
+PYTHON = sys.executable or os.path.realpath("/proc/self/exe")
+PIP = f"{shlex.quote(PYTHON)} -m pip"
 PIP_NAMES = {"cudart": "cuda-runtime", "nvrtc": "cuda-nvrtc", "cublasLt": "cublas"}
 # y = Conv(x, x) on float[1, 1, 1, 1], so that cuDNN has to load too.
 MODEL = bytes.fromhex(
@@ -151,7 +153,7 @@ def check_provider(ort: Any) -> None:
 
 
 def main() -> None:
-    answer("Python", f"{sys.executable}, {sys.version.split()[0]}")
+    answer("Python", f"{PYTHON}, {sys.version.split()[0]}")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     packages = installed_packages()
     try:

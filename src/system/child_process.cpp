@@ -26,8 +26,11 @@ std::array<int, 2> make_socket_pair() {
 }
 
 // No exception may reach the callers, which are copies of the parent's.
-[[noreturn]] void live_as_fork(const std::function<void(int)>& work, int socket) noexcept {
+[[noreturn]] void live_as_fork(const std::function<void(int)>& work, int socket,
+                               const std::filesystem::path& scratch) noexcept {
   become_expendable();
+  forget_temporary_paths();
+  setenv("TMPDIR", scratch.c_str(), 1);
   const int nowhere = open("/dev/null", O_WRONLY);
   dup2(nowhere, STDOUT_FILENO);
   dup2(nowhere, STDERR_FILENO);
@@ -37,10 +40,10 @@ std::array<int, 2> make_socket_pair() {
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::function<void(int socket)>& work) {
+ChildProcess::ChildProcess(const std::function<void(int socket)>& work) : scratch_(std::in_place) {
   const std::array<int, 2> ends = make_socket_pair();
   id_ = fork();
-  if (id_ == 0) live_as_fork(work, ends[1]);
+  if (id_ == 0) live_as_fork(work, ends[1], scratch_->path());
   const int error = errno;
   close(ends[1]);
   socket_ = ends[0];
@@ -86,7 +89,7 @@ int ChildProcess::wait() {
   return status_.emplace(status);
 }
 
-std::string describe_end(int status) {
+std::string format_wait_status(int status) {
   return WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
                              : fmt::format("exit status {}", WEXITSTATUS(status));
 }

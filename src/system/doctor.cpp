@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Checkup check_own_runtime() {
+CheckResult check_own_runtime() {
   try {
     return {"ONNX Runtime", runtime::onnxruntime_version() + ", carried by ortdiag"};
   } catch (const EnvironmentError& error) {
@@ -23,7 +23,7 @@ Checkup check_own_runtime() {
   }
 }
 
-Checkup check_driver(const CudaRelease& cuda) {
+CheckResult check_driver(const CudaRelease& cuda) {
   const std::optional<int> version = driver_cuda_version();
   if (!version) {
     return {"driver", "there is no NVIDIA driver: libcuda.so.1 does not load",
@@ -39,19 +39,19 @@ Checkup check_driver(const CudaRelease& cuda) {
           fmt::format("update to NVIDIA driver {} or later{}", cuda.least_driver, alternative)};
 }
 
-Checkup check_module(const CudaRelease& cuda) {
+CheckResult check_module(const CudaRelease& cuda) {
   if (fs::exists(cuda.module())) return {"back end", fmt::format("for CUDA {}", cuda.major)};
   return {
       "back end", "this ortdiag was built without CUDA",
       "install CUDA Toolkit 12 or 13 and cuDNN 9, put nvcc on the PATH, and build ortdiag again"};
 }
 
-Checkup check_library(const NvidiaLibrary& library) {
+CheckResult check_library(const NvidiaLibrary& library) {
   if (library.path) return {library.name, library.path->string()};
-  return {library.name, library.describe_absence(), library.how_to_get};
+  return {library.name, library.absence_in_words(), library.how_to_get};
 }
 
-Checkup check_gpu() {
+CheckResult check_gpu() {
   try {
     const auto gpu = open_gpu({});
     return {"GPU", fmt::format("{}, with {}", gpu->device_name(), gpu->library_versions())};
@@ -63,45 +63,45 @@ Checkup check_gpu() {
 
 }  // namespace
 
-std::vector<Checkup> check_own_needs() {
+std::vector<CheckResult> check_own_needs() {
   const LibrarySet set = choose_libraries();
-  std::vector<Checkup> checkups{check_own_runtime(), check_driver(set.cuda),
-                                check_module(set.cuda)};
+  std::vector<CheckResult> results{check_own_runtime(), check_driver(set.cuda),
+                                   check_module(set.cuda)};
   for (const NvidiaLibrary& library : set.libraries) {
-    if (library.is_required) checkups.push_back(check_library(library));
+    if (library.is_required) results.push_back(check_library(library));
   }
-  if (std::ranges::all_of(checkups, &std::string::empty, &Checkup::remedy))
-    checkups.push_back(check_gpu());
-  return checkups;
+  if (std::ranges::all_of(results, &std::string::empty, &CheckResult::remedy))
+    results.push_back(check_gpu());
+  return results;
 }
 
-std::vector<Checkup> check_python(const std::string& python) {
+std::vector<CheckResult> check_python(const std::string& python) {
   const std::optional<PythonAnswer> answer = ask_python(python, "check_onnxruntime.py");
   if (!answer) return {{"Python", "there is no python3 on the PATH", "name yours with --python"}};
 
-  std::vector<Checkup> checkups;
+  std::vector<CheckResult> results;
   const std::vector<std::string>& lines = answer->lines;
   for (size_t i = 0; i + 2 < lines.size(); i += 3)
-    checkups.push_back({lines[i], lines[i + 1], lines[i + 2]});
-  if (answer->status == 0 && !checkups.empty()) return checkups;
-  const std::string end = describe_end(answer->status);
-  checkups.push_back({"Python", fmt::format("the check did not finish: {}", end),
-                      checkups.empty() ? "name a Python of 3.8 or later with --python"
-                                       : "install onnxruntime-gpu again, in a fresh environment"});
-  return checkups;
+    results.push_back({lines[i], lines[i + 1], lines[i + 2]});
+  if (answer->status == 0 && !results.empty()) return results;
+  const std::string end = format_wait_status(answer->status);
+  results.push_back({"Python", fmt::format("the check did not finish: {}", end),
+                     results.empty() ? "name a Python of 3.8 or later with --python"
+                                     : "install onnxruntime-gpu again, in a fresh environment"});
+  return results;
 }
 
-Checkup explain_failed_provider(const std::optional<std::string>& python,
-                                const std::string& error) {
-  std::vector<Checkup> checkups = python ? check_python(*python) : std::vector<Checkup>();
-  for (Checkup& checkup : checkups) {
+CheckResult explain_failed_provider(const std::optional<std::string>& python,
+                                    const std::string& error) {
+  std::vector<CheckResult> results = python ? check_python(*python) : std::vector<CheckResult>();
+  for (CheckResult& result : results) {
     // These states are written to follow their subjects.
-    if (checkup.subject != "Python") checkup.state = checkup.subject + ": " + checkup.state;
+    if (result.subject != "Python") result.state = result.subject + ": " + result.state;
   }
   // Nothing else matters without a driver.
-  if (!driver_cuda_version()) checkups = {check_driver(choose_libraries().cuda)};
-  const auto fault = std::ranges::find_if_not(checkups, &std::string::empty, &Checkup::remedy);
-  if (fault != checkups.end()) return *fault;
+  if (!driver_cuda_version()) results = {check_driver(choose_libraries().cuda)};
+  const auto fault = std::ranges::find_if_not(results, &std::string::empty, &CheckResult::remedy);
+  if (fault != results.end()) return *fault;
   return {"CUDA provider", error,
           "give --python or --ort-lib an onnxruntime-gpu whose CUDA and cuDNN are installed; "
           "`ortdiag doctor` checks the rest"};

@@ -38,7 +38,7 @@ fs::path load_libraries() {
   }
   for (const NvidiaLibrary& library : set.libraries) {
     if (library.is_required && !library.path)
-      throw EnvironmentError(fmt::format("{}; {}", library.describe_absence(), library.how_to_get));
+      throw EnvironmentError(fmt::format("{}; {}", library.absence_in_words(), library.how_to_get));
   }
   for (const NvidiaLibrary& library : set.libraries) {
     if (library.path) load_with_parts(library);

@@ -109,7 +109,7 @@ fs::path CudaRelease::module() const {
   return library_folder() / fmt::format("libortdiag_cu{}.so", major);
 }
 
-std::string NvidiaLibrary::describe_absence() const {
+std::string NvidiaLibrary::absence_in_words() const {
   return fmt::format("no {} that fits was found", file);
 }
 

@@ -27,7 +27,7 @@ struct NvidiaLibrary {
   std::optional<std::filesystem::path> path;
   std::string how_to_get;
 
-  std::string describe_absence() const;
+  std::string absence_in_words() const;
 };
 
 struct LibrarySet {

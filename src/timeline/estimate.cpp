@@ -1,4 +1,4 @@
-// Replays a surveyed run on a described card: the host queues kernels, and the GPU works through
+// Replays a sized run on a described card: the host queues kernels, and the GPU works through
 // them. docs/estimates.md gives the source of each constant.
 #include "ortdiag/timeline/estimate.hpp"
 
@@ -131,31 +131,31 @@ class Simulation {
   Run run_;
 };
 
-bool is_saved(const Step& step, const Survey& survey, const RunStyle& style) {
+bool is_saved(const Step& step, const SizedRun& sized_run, const RunStyle& style) {
   if (step.kind == StepKind::CpuNode) return style.is_replayed;
   if (step.kind != StepKind::Copy || !step.copy) return false;
-  const Copy& copy = survey.copies[*step.copy];
+  const Copy& copy = sized_run.copies[*step.copy];
   const bool is_io = copy.kind == CopyKind::Input || copy.kind == CopyKind::Output;
   return is_io && style.bound.contains(copy.tensor.value_or(""));
 }
 
-Estimate simulate(const graph::Graph& graph, const Survey& survey,
+Estimate simulate(const graph::Graph& graph, const SizedRun& sized_run,
                   std::span<const placement::KernelUse> kernels,
                   std::span<const double> measured_us_by_node, const Gpu& gpu,
                   const RunStyle& style) {
   std::vector<double> calls(graph.nodes().size());
-  for (const Step& step : survey.run.steps) {
+  for (const Step& step : sized_run.run.steps) {
     if (step.kind == StepKind::CpuNode && step.node) ++calls[*step.node];
   }
   Simulation simulation(gpu, style.is_replayed);
-  for (size_t i = 0; i < survey.run.steps.size(); ++i) {
-    const Step& step = survey.run.steps[i];
-    const StepSize& size = survey.sizes[i];
-    if (is_saved(step, survey, style)) continue;
+  for (size_t i = 0; i < sized_run.run.steps.size(); ++i) {
+    const Step& step = sized_run.run.steps[i];
+    const StepSize& size = sized_run.sizes[i];
+    if (is_saved(step, sized_run, style)) continue;
     if (step.kind == StepKind::Wait) {
       simulation.wait(step);
     } else if (step.kind == StepKind::Copy && step.copy) {
-      simulation.copy(step, survey.copies[*step.copy].to_device, size);
+      simulation.copy(step, sized_run.copies[*step.copy].to_device, size);
     } else if (step.kind == StepKind::CpuNode && step.node) {
       simulation.cpu_node(step, measured_us_by_node.empty()
                                     ? cpu_time(graph.node(*step.node).op, size.work) *
@@ -168,21 +168,21 @@ Estimate simulate(const graph::Graph& graph, const Survey& survey,
       simulation.cuda_node(step, node.op, size, is_call ? kernels[*step.node] : KernelUse());
     }
   }
-  return std::move(simulation).finish(graph.nodes().size(), survey.copies.size());
+  return std::move(simulation).finish(graph.nodes().size(), sized_run.copies.size());
 }
 
 }  // namespace
 
-Estimate estimate(const graph::Graph& graph, const Survey& survey,
+Estimate estimate(const graph::Graph& graph, const SizedRun& sized_run,
                   std::span<const placement::KernelUse> kernels,
                   std::span<const double> measured_us_by_node, const Gpu& gpu) {
-  return simulate(graph, survey, kernels, measured_us_by_node, gpu, {});
+  return simulate(graph, sized_run, kernels, measured_us_by_node, gpu, {});
 }
 
-double estimate_styled(const graph::Graph& graph, const Survey& survey,
+double estimate_styled(const graph::Graph& graph, const SizedRun& sized_run,
                        std::span<const placement::KernelUse> kernels, const Gpu& gpu,
                        const RunStyle& style) {
-  return simulate(graph, survey, kernels, {}, gpu, style).time.total;
+  return simulate(graph, sized_run, kernels, {}, gpu, style).time.total;
 }
 
 }  // namespace ortdiag::timeline

@@ -122,8 +122,8 @@ class Reader {
   // A node mostly works on the sizes that it had before, which need not be read again.
   struct LastCall {
     double input_bytes = -1;
-    bool is_convolution =
-        false;  // A portrait has the bytes of a landscape, but needs another plan.
+    // A portrait has the bytes of a landscape, but needs another plan.
+    bool is_convolution = false;
     NodeEvent event{};
   };
 
@@ -206,7 +206,7 @@ class Reader {
                              : graph::count_work(plain, inputs, outputs),
                .site = index,
                .input_shape =
-                   is_heavy && !inputs.empty() ? intern(describe(inputs[0].shape)) : kNoShape,
+                   is_heavy && !inputs.empty() ? intern(format_shape(inputs[0].shape)) : kNoShape,
                .has_only_tiny_tensors = !outputs.empty() && std::ranges::all_of(inputs, is_tiny) &&
                                         std::ranges::all_of(outputs, is_tiny)}};
     }

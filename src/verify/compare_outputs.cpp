@@ -146,7 +146,7 @@ class OutputComparer {
     throw InputError(first_failure);
   }
 
-  std::string describe_basis() const {
+  std::string basis_in_words() const {
     std::vector<std::string> sources;
     for (const inputs::Feed& feed : feeds_.a)
       sources.push_back(fmt::format("'{}' {}", feed.name, feed.source));
@@ -156,7 +156,7 @@ class OutputComparer {
   }
 
   OutputDifference compare_with_b() {
-    OutputDifference difference{describe_basis()};
+    OutputDifference difference{basis_in_words()};
     engines::Outputs actual;
     try {
       actual = runners_.b->run(feeds_.b);

@@ -85,8 +85,8 @@ int64_t measure_elements(const TensorView& a, const TensorView& b, TensorDiffere
   return unlike;
 }
 
-std::string describe_shape(const Shape& shape) {
-  return shape.empty() ? "of a scalar" : describe(shape);
+std::string shape_in_words(const Shape& shape) {
+  return shape.empty() ? "of a scalar" : format_shape(shape);
 }
 
 }  // namespace
@@ -114,8 +114,8 @@ double rounding_tolerance(DType output, bool is_coarse) {
 TensorDifference measure_difference(const Tensor& a, const Tensor& b, double tolerance) {
   TensorDifference difference{.shape = {a.shape, b.shape}, .tolerance = tolerance};
   if (a.shape != b.shape) {
-    difference.problem = fmt::format("has the shape {} in place of {}", describe_shape(b.shape),
-                                     describe_shape(a.shape));
+    difference.problem = fmt::format("has the shape {} in place of {}", shape_in_words(b.shape),
+                                     shape_in_words(a.shape));
     return difference;
   }
   if (!has_element_access(a.dtype) || !has_element_access(b.dtype)) {

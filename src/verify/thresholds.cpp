@@ -67,7 +67,7 @@ std::optional<Origin> trace_to_input(const graph::Graph& graph, std::string tens
     is_reduced = is_reduced || !passes_on;
     tensor = node.input(0);
   }
-  if (std::ranges::count(graph.inputs, tensor) == 0) return std::nullopt;
+  if (!graph.inputs.contains(tensor)) return std::nullopt;
   return Origin{tensor, is_reduced};
 }
 

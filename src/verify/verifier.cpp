@@ -24,11 +24,11 @@ std::string first_problem(const std::vector<report::TensorDifference>& differenc
   return "";
 }
 
-std::string describe_sizes(const engines::Feeds& feeds) {
+std::string sizes_in_words(const engines::Feeds& feeds) {
   std::vector<std::string> shapes;
   for (const inputs::Feed& feed : feeds) {
     if (!feed.tensor.shape.empty())
-      shapes.push_back(fmt::format("'{}' at {}", feed.name, describe(feed.tensor.shape)));
+      shapes.push_back(fmt::format("'{}' at {}", feed.name, format_shape(feed.tensor.shape)));
   }
   return shapes.empty() ? "" : ", for " + listed(shapes, 3);
 }
@@ -205,7 +205,7 @@ void Verifier::check_at(Venue& venue, const Candidate& candidate, std::span<cons
       problem = fmt::format("the result fails ({})", error.what());
     }
     if (problem.empty()) continue;
-    result.problem = fmt::format("{}{}, {}", problem, describe_sizes(feeds), venue.name);
+    result.problem = fmt::format("{}{}, {}", problem, sizes_in_words(feeds), venue.name);
     failure_ = {&venue, trial};
     return;
   }
@@ -275,8 +275,8 @@ bool Verifier::drop_failed_run() {
   return dropped_.insert(*failure_.trial).second;
 }
 
-void Verifier::describe_gaps(const Candidate& candidate, report::Verification& verification,
-                             Notes& notes) const {
+void Verifier::note_gaps(const Candidate& candidate, report::Verification& verification,
+                         Notes& notes) const {
   std::vector<const Trial*> trials;
   for (const size_t trial : trials_within(candidate)) trials.push_back(&trials_.runs[trial]);
   std::vector<std::string>& gaps = verification.not_exercised;

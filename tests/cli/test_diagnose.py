@@ -126,7 +126,7 @@ def test_every_flag_that_the_docs_give_a_command_exists(ortdiag):
     root = Path(__file__).parents[2]
     text = "\n".join(page.read_text() for page in [root / "README.md", *root.glob("docs/*.md")])
     uses = re.findall(
-        r"ortdiag (diagnose|profile|rewrite|compare|import|report|doctor) ([^`#\n]*)", text
+        r"ortdiag (diagnose|profile|rewrite|compare|import|report|doctor|tune) ([^`#\n]*)", text
     )
     assert len(uses) > 20
     helps = {command: ortdiag.run(command, "--help").stdout for command in dict(uses)}

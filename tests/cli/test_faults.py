@@ -44,7 +44,7 @@ def test_a_small_input_with_a_huge_intermediate_is_refused_with_the_size(ortdiag
     assert ortdiag.run("diagnose", model, "--dim=n=10000000").returncode == 0
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_kill_leaves_no_temporary_folder(ortdiag, how):
     scratch = ortdiag.folder / "tmp"
     scratch.mkdir()

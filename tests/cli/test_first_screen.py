@@ -40,9 +40,18 @@ def test_a_decoders_first_screen(ortdiag):
     check_snapshot("decoder", output(ortdiag, "diagnose", model, "--gpu=rtx3060"))
 
 
-def test_the_readme_shows_true_output():
+def test_the_readme_shows_true_output(ortdiag, samples):
+    """It may leave lines out."""
     readme = (Path(__file__).parents[2] / "README.md").read_text()
-    assert (SNAPSHOTS / "reid_tf_style.txt").read_text() in readme
+    console = readme.split("```console\n")[1].split("```")[0]
+    examples = console.split("$ ortdiag ")[1:]
+    assert len(examples) == 2
+    for example in examples:
+        command, *shown = example.splitlines()
+        words = command.split()
+        shutil.copy(samples / words[1], ortdiag.folder)
+        printed = iter(output(ortdiag, *words).splitlines())
+        assert [line for line in shown if line != "..." and line not in printed] == []
 
 
 def test_repeats_fold_into_one_line_and_verbose_has_the_tables(ortdiag):

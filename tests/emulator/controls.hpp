@@ -16,14 +16,14 @@ struct Controls {
   bool ignore_waits = false;
   bool lacks_fused_convolution = false;
   bool corrupt_products = false;
-  bool lose_queued_kernels =
-      false;  // Those behind another, so that waiting after each hides the fault.
+  // Those behind another, so that waiting after each hides the fault.
+  bool lose_queued_kernels = false;
 
   size_t mallocs = 0;
   size_t peak_bytes = 0;
   size_t descriptors_made = 0;
-  bool used_tensor_cores =
-      false;  // In the last convolution, by the real cuDNN's notes on its plan.
+  // In the last convolution, by the real cuDNN's notes on its plan.
+  bool used_tensor_cores = false;
 };
 
 }  // namespace emulator

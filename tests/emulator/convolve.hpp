@@ -29,12 +29,13 @@ inline void convolve(const Operand& x, const Operand& w, const Operand& y, const
       double* in =
           &xs[x.volume.offset(j / filters, j % filters / filters_per_group * members, source)];
       const double* weight = &ws[w.volume.offset(j % filters, 0, tap)];
-      for (int64_t c = 0; c < members;
-           ++c, in += x.volume.strides[1], weight += w.volume.strides[1]) {
+      for (int64_t c = 0; c < members; ++c) {
+        double& value = in[c * x.volume.strides[1]];
+        const double factor = weight[c * w.volume.strides[1]];
         if (backwards) {
-          *in += out * *weight;
+          value += out * factor;
         } else {
-          out += *in * *weight;
+          out += value * factor;
         }
       }
     }

@@ -83,7 +83,9 @@ std::vector<double> pooled(const Volume& in, const Volume& out, const Volume& wi
       const auto source = sliding.source(position, window.coordinates(tap));
       if (!in.contains(source)) continue;
       const double value = values[in.offset(sample, channel, source)];
-      largest = std::max(largest, value), sum += value, ++count;
+      largest = std::max(largest, value);
+      sum += value;
+      ++count;
     }
     if (mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING) count = window.positions();
     result[out.offset(sample, channel, position)] =

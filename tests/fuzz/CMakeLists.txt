@@ -14,11 +14,11 @@ find_package(ONNX REQUIRED)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 set(readers core/dtype core/encoding core/shape core/tensor core/text
-            graph/read_model graph/check_model graph/sort_nodes graph/external_data graph/unique_names graph/walk
-            graph/model graph/index_graph graph/graph graph/constant graph/proto graph/tensor_file graph/expr graph/shape*
-            graph/size_*
+            graph/files/read_model graph/files/check_model graph/files/sort_nodes graph/files/external_data
+            graph/files/unique_names graph/files/walk graph/files/model graph/files/index_graph graph/files/proto
+            graph/files/tensor_file graph/graph graph/constant graph/shapes/*
             cli/input_flags inputs/input_shapes inputs/assumed_dims timeline/*event* timeline/breakdown
-            engines/ort_profile/* observation/latency jobs/compare graph/work report/read_json report/field
+            engines/ort_profile/* observation/latency jobs/compare report/read_json report/field
             report/json report/report report/terminal report/page report/markdown* report/chrome_trace)
 list(TRANSFORM readers REPLACE .+ ${root}/src/\\0.cpp)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ${readers})

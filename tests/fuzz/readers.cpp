@@ -78,7 +78,7 @@ void read_flags(const std::string& text) {
 void render(const report::Report& report) {
   report::to_terminal(report, true);
   report::to_markdown(report);
-  jobs::Contenders both{{report, {}}};
+  jobs::ComparedReports both{{report, {}}};
   try {
     both.reports.b = report::from_json(report::to_json(report), "saved.json");
   } catch (const InputError& refusal) {

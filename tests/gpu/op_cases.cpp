@@ -13,7 +13,11 @@ void binary(Builder& b) {
   const Shape dims = b.shape();
   b.input(b.broadcastable(dims));
   const bool divides = b.op == "Div" || b.op == "Mod";
-  divides ? b.positive(b.broadcastable(dims)) : b.input(b.broadcastable(dims));
+  if (divides) {
+    b.positive(b.broadcastable(dims));
+  } else {
+    b.input(b.broadcastable(dims));
+  }
   if (b.op == "Mod") b.set("fmod", is_floating(b.dtype) || b.coin() ? 1 : 0);
   if (b.op == "Max" || b.op == "Min" || b.op == "Sum") b.input(b.broadcastable(dims));
 }
@@ -105,7 +109,8 @@ void reduction(Builder& b) {
   Shape axes = b.permutation(dims.size());
   axes.resize(b.between(1, std::ssize(dims)));
   b.set("keepdims", b.between(0, 1));
-  (b.op == "ReduceLogSum" ? b.positive(dims) : b.input(dims)).constant(axes);
+  auto& with_data = b.op == "ReduceLogSum" ? b.positive(dims) : b.input(dims);
+  with_data.constant(axes);
 }
 
 // Rows for one warp, for a block, and longer than a block holds in registers.
@@ -288,7 +293,8 @@ void add_math_cases(std::map<std::string, Make>& cases) {
         .input(b.broadcastable(dims));
   };
   cases["Clip"] = [](Builder& b) {
-    (b.coin() ? b.input(b.shape()).input({}) : b.input(b.shape()).omitted()).positive({});
+    auto& with_bound = b.coin() ? b.input(b.shape()).input({}) : b.input(b.shape()).omitted();
+    with_bound.positive({});
   };
   cases["Cast"] = [](Builder& b) {
     using enum DType;

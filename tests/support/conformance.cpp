@@ -112,7 +112,9 @@ void check_conformance(const fs::path& node_tests, backend::Backend& backend) {
   for (const fs::path& folder : std::set<fs::path>(fs::directory_iterator(node_tests), {}))
     ++counts[run_test(folder, backend)];
   for (const auto& [outcome, count] : counts) fmt::print("node tests {}: {}\n", outcome, count);
-  CHECK(counts["passed"] > 1000);
+  // With ONNX 1.22's tests. A test that is newly refused or left to the CPU must not pass unseen.
+  constexpr int kKnownToPass = 1121;
+  CHECK(counts["passed"] >= kKnownToPass);
 }
 
 }  // namespace ortdiag::testing

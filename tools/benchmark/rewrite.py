@@ -66,14 +66,14 @@ def ask_oracle(models: list[Path]) -> dict[str, Standing]:
     lines = subprocess.run(
         command, stdout=subprocess.PIPE, text=True, check=False
     ).stdout.splitlines()
-    standings = {}
+    counts = {}
     for answer in (answer for answer in map(json.loads, lines) if "error" not in answer):
         model = next(path for path in models if path.name == answer["model"])
         on_cpu = (
             onnx.load(model).graph.node if answer["cpu_nodes"] == "all" else answer["cpu_nodes"]
         )
-        standings[model.name] = (len(answer["copies"]), len(on_cpu))
-    return standings
+        counts[model.name] = (len(answer["copies"]), len(on_cpu))
+    return counts
 
 
 def compare_results(program: Path, folders: list[Path], left_out: list[str], scratch: Path) -> None:
@@ -89,7 +89,7 @@ def compare_results(program: Path, folders: list[Path], left_out: list[str], scr
             peer, [(scratch / "original" / name, scratch / peer / name) for name in described], 1800
         )
 
-    standings = {"original": ask_oracle(sorted((scratch / "original").iterdir()))}
+    counts = {"original": ask_oracle(sorted((scratch / "original").iterdir()))}
     for tool in ("ortdiag", *PEERS):
         # The peers refine the outputs' declared shapes, which is no fault.
         correct = [
@@ -100,12 +100,12 @@ def compare_results(program: Path, folders: list[Path], left_out: list[str], scr
             )
             - ({"the inputs changed", "the outputs changed"} if tool in PEERS else set())
         ]
-        standings[tool] = ask_oracle(correct)
+        counts[tool] = ask_oracle(correct)
 
     rows = []
     behind = []
-    for name, before in standings["original"].items():
-        results = [standings[tool].get(name) for tool in ("ortdiag", *PEERS)]
+    for name, before in counts["original"].items():
+        results = [counts[tool].get(name) for tool in ("ortdiag", *PEERS)]
         if results[0] is None or any(
             peer is not None and peer < results[0] for peer in results[1:]
         ):
@@ -116,10 +116,10 @@ def compare_results(program: Path, folders: list[Path], left_out: list[str], scr
                 *("{}, {}".format(*found) if found else "failed" for found in (before, *results)),
             ]
         )
-    counted = [name for name in standings["original"] if Path(name).stem not in left_out]
+    counted = [name for name in counts["original"] if Path(name).stem not in left_out]
     totals = [
-        [sum(tool.get(name, standings["original"][name])[i] for name in counted) for i in range(2)]
-        for tool in standings.values()
+        [sum(tool.get(name, counts["original"][name])[i] for name in counted) for i in range(2)]
+        for tool in counts.values()
     ]
     rows.append(
         [
@@ -127,7 +127,7 @@ def compare_results(program: Path, folders: list[Path], left_out: list[str], scr
             *("{}, {}".format(*t) for t in totals),
         ]
     )
-    print_table("Copies, CPU nodes", ["model", *standings], rows)
+    print_table("Copies, CPU nodes", ["model", *counts], rows)
     print(f"\nA peer leaves less on: {', '.join(behind) or 'no model'}")
 
 

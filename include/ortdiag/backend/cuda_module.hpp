@@ -8,11 +8,11 @@ namespace ortdiag::backend {
 
 struct CudaOptions {
   bool tf32 = true;  // ONNX Runtime's use_tf32.
-  bool autotune =
-      false;  // Time cuDNN's candidate plans, rather than take its first as ONNX Runtime does.
+  // Time cuDNN's candidate plans, rather than take its first as ONNX Runtime does.
+  bool autotune = false;
   bool cupti = true;  // If false, CUDA events time the nodes.
-  bool pools_memory =
-      true;  // If false, each tensor is an allocation of its own, whose bounds a sanitizer knows.
+  // If false, each tensor is an allocation of its own, whose bounds a sanitizer knows.
+  bool pools_memory = true;
   bool keeps_records = false;  // Whether a trace comes with CUPTI's raw records.
 };
 

@@ -46,8 +46,8 @@ struct Activity {
 
 // What did a node's work on the GPU.
 struct Routines {
-  std::set<std::string_view>
-      library_calls;  // Of cuDNN and cuBLAS. The names are literals in a module that stays loaded.
+  // Of cuDNN and cuBLAS. The names are literals in a module that stays loaded.
+  std::set<std::string_view> library_calls;
   bool has_own_kernel = false;
 };
 

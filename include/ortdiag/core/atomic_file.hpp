@@ -1,16 +1,15 @@
 #pragma once
 #include <filesystem>
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "ortdiag/core/temporary.hpp"
+
 namespace ortdiag {
 
-class Janitor;
-
-// A file that is written in pieces and appears whole on commit(). Until then nothing changes at
-// `path`, and nothing is left behind, even if the process is killed. A device or a pipe is written
-// to directly. Throws EnvironmentError.
+// A file that is written in pieces to a hidden draft, and appears whole on commit(). Until then
+// nothing changes at `path`. A device or a pipe is written to directly. Throws EnvironmentError.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);
@@ -26,12 +25,11 @@ class AtomicFile {
 
  private:
   void write_all(std::string_view bytes);
-  void name_draft();
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
-  std::filesystem::path target_;    // Where links lead. Empty for a device or a pipe.
-  std::unique_ptr<Janitor> draft_;  // Null while the draft has no name.
+  std::filesystem::path target_;  // Where links lead. Empty for a device or a pipe.
+  std::optional<TemporaryPath> draft_;
   std::string buffer_;
   int file_ = -1;
 };

@@ -1,8 +1,9 @@
 #pragma once
 #include <filesystem>
-#include <memory>
 #include <string>
 #include <string_view>
+
+#include "ortdiag/core/temporary.hpp"
 
 namespace ortdiag {
 
@@ -22,22 +23,5 @@ class MappedFile {
 
 // Readers see the old file or the whole new one. Throws EnvironmentError.
 void write_atomically(const std::filesystem::path& path, std::string_view content);
-
-class Janitor;
-
-// A private folder, removed with its contents at the end of the scope, or when the process is
-// killed.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  const std::filesystem::path& path() const;
-
- private:
-  std::unique_ptr<Janitor> janitor_;
-};
 
 }  // namespace ortdiag

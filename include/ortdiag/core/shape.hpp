@@ -18,7 +18,7 @@ Shape broadcast(Dims a, Dims b);
 // Maps an axis in [-rank, rank) to [0, rank). Throws RunError for any other.
 size_t resolve_axis(int64_t axis, size_t rank);
 // "1x3x224x224", or "scalar".
-std::string describe(Dims dims);
+std::string format_shape(Dims dims);
 
 inline Shape to_shape(Dims dims) { return {dims.begin(), dims.end()}; }
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }

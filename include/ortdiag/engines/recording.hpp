@@ -23,7 +23,8 @@ observation::Timing recorded_timing(const observation::SessionSetup& setup, size
 // The traced runs of that group, tied to the nodes that `estimated` predicts. If they cannot be,
 // the result is empty and the notes say why.
 std::optional<Observation> observe_traced_runs(const observation::SessionSetup& setup, size_t group,
-                                               const Observation& estimated, Notes& notes);
+                                               const Observation& estimated,
+                                               const SessionConfig& config, Notes& notes);
 
 // How much longer a run takes when its shapes differ from the last run's, in microseconds. The
 // session is made again for this, in a child process, and run on generated inputs. Empty if that

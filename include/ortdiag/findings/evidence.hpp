@@ -20,7 +20,7 @@ struct Evidence {
   const graph::Graph& graph() const { return placement.graph(); }
 
   const observation::Observation& seen;
-  const timeline::Survey& survey = seen.survey;
+  const timeline::SizedRun& sized_run = seen.sized_run;
   const graph::Shapes& shapes = seen.model->shapes;  // Symbolic, for the placed graph.
   const graph::Shapes& sized = seen.prediction
                                    ? seen.prediction->shapes

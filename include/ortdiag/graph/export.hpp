@@ -5,8 +5,8 @@
 namespace ortdiag::graph {
 
 struct ExportOptions {
-  bool has_pinned_inputs =
-      false;  // The inputs then take the graph's lengths, and the outputs those that follow.
+  // The inputs then take the graph's lengths, and the outputs those that follow.
+  bool has_pinned_inputs = false;
   int newest_ir_version = INT32_MAX;
   std::map<std::string, std::string> added_metadata;
 };

@@ -9,6 +9,7 @@
 
 #include "ortdiag/core/operation.hpp"
 #include "ortdiag/graph/constant.hpp"
+#include "ortdiag/graph/name_list.hpp"
 
 namespace onnx {
 class NodeProto;
@@ -74,8 +75,8 @@ struct Use {
 // it counts as an initializer.
 class Graph {
  public:
-  std::vector<std::string> inputs;  // Those that a caller must feed.
-  std::vector<std::string> outputs;
+  NameList inputs;  // Those that a caller must feed.
+  NameList outputs;
   std::unordered_map<std::string, Value> values;
   std::map<std::string, int> opsets;  // By domain.
 

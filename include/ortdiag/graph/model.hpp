@@ -54,10 +54,13 @@ class Model {
 
   std::shared_ptr<const onnx::ModelProto> proto_;
   std::filesystem::path folder_;
-  mutable std::shared_ptr<const Graph>
-      graph_;  // Made when first needed: a model that is only saved needs none.
+  // Made when first needed: a model that is only saved needs none.
+  mutable std::shared_ptr<const Graph> graph_;
   std::vector<std::filesystem::path> loaded_from_;
 };
+
+// Whether the name ends in .onnxtxt or .onnxtext, in any case.
+bool is_text_model(const std::filesystem::path& path);
 
 // The opset that introduced the revision of an operator that `opset` uses. Empty if ONNX does not
 // define it there.

@@ -5,27 +5,27 @@
 
 namespace ortdiag::graph {
 
-struct Spelling {
-  std::vector<NodeId>
-      nodes;  // In order. The last makes the result, and nothing outside reads the others' data.
+struct PatternMatch {
+  // In order. The last makes the result, and nothing outside reads the others' data.
+  std::vector<NodeId> nodes;
   std::string input;
 };
 
-struct GroupNorm : Spelling {
+struct GroupNorm : PatternMatch {
   int64_t groups = 0;
   float epsilon = 0;
   std::vector<double> gamma;  // One for each channel.
   std::vector<double> beta;
 };
 
-struct LayerNorm : Spelling {
+struct LayerNorm : PatternMatch {
   int64_t axis = -1;
   float epsilon = 0;
   std::string scale;  // Constants of the normalized shape, or "".
   std::string bias;
 };
 
-struct Gelu : Spelling {
+struct Gelu : PatternMatch {
   bool uses_tanh = false;
 };
 

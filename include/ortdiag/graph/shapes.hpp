@@ -23,8 +23,8 @@ struct Inferred {
   ValueKind kind = ValueKind::Tensor;
   DType dtype = DType::Undefined;
   bool is_optional = false;
-  std::optional<Exprs>
-      shape;  // A length that depends on the data is a symbol of its own, named "?".
+  // A length that depends on the data is a symbol of its own, named "?".
+  std::optional<Exprs> shape;
   std::optional<std::vector<Element>> elements;
 
   bool is_plain_tensor() const { return kind == ValueKind::Tensor && !is_optional; }

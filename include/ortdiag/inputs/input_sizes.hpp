@@ -5,11 +5,11 @@
 namespace ortdiag::inputs {
 
 struct InputSizes {
-  std::map<std::string, Shape>
-      shapes;  // An input is missing if neither the model nor the user gives its rank.
+  // An input is missing if neither the model nor the user gives its rank.
+  std::map<std::string, Shape> shapes;
   std::map<std::string, int64_t> defaulted_dims;
-  std::map<std::string, Tensor>
-      small_values;  // From the user's files: those that could steer shapes or control flow.
+  // From the user's files: those that could steer shapes or control flow.
+  std::map<std::string, Tensor> small_values;
   std::map<std::string, std::string> files;  // By input.
 };
 

@@ -69,6 +69,7 @@ struct Feed {
   Tensor tensor;  // For strings, only the shape: each element is fed as the same word.
   bool is_sequence = false;
   std::string source;  // In words: "model_input.npy", "indices below 128".
+  std::string word;    // Only for strings.
 };
 
 struct Inputs {
@@ -77,7 +78,7 @@ struct Inputs {
 };
 
 // "batch=1 and height=224"
-std::string describe_dims(const std::map<std::string, int64_t>& dims);
+std::string format_dims(const std::map<std::string, int64_t>& dims);
 
 // How many sets of defaults there are for open dimensions. A later one is for a model that rejects
 // those before.

@@ -8,7 +8,7 @@ namespace ortdiag::jobs {
 using report::Pair;
 
 // Two reports, and the latencies in microseconds of any runs that took turns.
-struct Contenders {
+struct ComparedReports {
   Pair<report::Report> reports;
   std::vector<Pair<double>> interleaved;
   std::optional<report::OutputDifference> outputs;
@@ -16,17 +16,17 @@ struct Contenders {
 };
 
 // Each takes those of the options' --dim settings that it has a dimension for.
-Contenders diagnose_both(Pair<const graph::Model*> models, const Pair<ProfileOptions>& options,
-                         const Progress& progress);
-Contenders profile_both(Pair<const graph::Model*> models, const Pair<ProfileOptions>& options,
-                        const Progress& progress);
+ComparedReports diagnose_both(Pair<const graph::Model*> models, const Pair<ProfileOptions>& options,
+                              const Progress& progress);
+ComparedReports profile_both(Pair<const graph::Model*> models, const Pair<ProfileOptions>& options,
+                             const Progress& progress);
 
 // Adds how the two models' outputs differ.
-void compare_outputs(Contenders& contenders, Pair<const graph::Model*> models,
+void compare_outputs(ComparedReports& compared, Pair<const graph::Model*> models,
                      const ProfileOptions& options, verify::Tolerance tolerance);
 
 // A change of time below `tolerance`, a share of A's, is no difference however steady the runs.
-report::Comparison compare(const Contenders& contenders, const Pair<std::string>& labels,
+report::Comparison compare(const ComparedReports& compared, const Pair<std::string>& labels,
                            double tolerance);
 
 }  // namespace ortdiag::jobs

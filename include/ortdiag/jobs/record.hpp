@@ -6,11 +6,11 @@
 namespace ortdiag::jobs {
 
 struct RecordOptions {
-  std::filesystem::path
-      folder;  // Where the files will be, for the commands that the report offers.
+  // Where the files will be, for the commands that the report offers.
+  std::filesystem::path folder;
   bool saves_values = false;
-  std::string
-      estimated_gpu;  // For the sessions that had no GPU, or one that ortdiag does not know.
+  // For the sessions that had no GPU, or one that ortdiag does not know.
+  std::string estimated_gpu;
   bool has_gpu = false;
 };
 

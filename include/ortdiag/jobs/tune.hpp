@@ -13,8 +13,8 @@ struct TuneOptions {
 };
 
 struct Tuned {
-  std::optional<graph::Model>
-      model;  // Empty if no rewrite gains. It refers to a file in `scratch`.
+  // Empty if no rewrite gains. It refers to a file in `scratch`.
+  std::optional<graph::Model> model;
   std::string script;
   report::TuneReport report;
 };

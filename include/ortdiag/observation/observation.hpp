@@ -58,8 +58,8 @@ struct Source {
 
 // The runs of a profile that had the same sizes.
 struct ShapeGroup {
-  std::string
-      shape;  // Of the input of the first convolution or matrix product in which the groups differ.
+  // Of the input of the first convolution or matrix product in which the groups differ.
+  std::string shape;
   int64_t runs = 0;
   double median = 0;
 };
@@ -131,7 +131,7 @@ struct Observation {
   std::shared_ptr<const PlacedModel> model;
   std::vector<Input> inputs;
   std::map<std::string, int64_t> defaulted_dims;
-  timeline::Survey survey;
+  timeline::SizedRun sized_run;
   timeline::Run typical_run;
 
   // There is at least one. Findings draw on the estimate if there is one, since what was measured
@@ -142,8 +142,8 @@ struct Observation {
   std::shared_ptr<const Prediction> prediction;  // Null if the inputs or the edges are unknown.
 
   // By NodeId, and empty if the engine cannot tell.
-  std::vector<Effort>
-      efforts;  // Per run. They are predicted if there is an estimate, and else measured.
+  // Per run. They are predicted if there is an estimate, and else measured.
+  std::vector<Effort> efforts;
   std::vector<double> planning;  // How much longer the node took in the first run.
 
   std::optional<Timing> timing;  // Empty if nothing ran.

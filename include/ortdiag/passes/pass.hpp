@@ -1,7 +1,7 @@
-// A pass describes itself in its own file. docs/passes.md shows each at work.
+// A pass describes itself in its own file, and docs/passes.md is generated from that.
 #pragma once
+#include <array>
 #include <set>
-#include <span>
 
 #include "ortdiag/core/note.hpp"
 #include "ortdiag/graph/graph.hpp"
@@ -31,8 +31,8 @@ struct OptIn {
   std::string_view flag;
   std::string_view help;
   std::string_view gives;  // It follows "rewrite with" in a report, as "float16" does.
-  double tolerance =
-      0;  // As a share of an output's largest value. 0 if results change only by rounding.
+  // As a share of an output's largest value. It is 0 if results change only by rounding.
+  double tolerance = 0;
   // A quick test, which spares most models a trial of the pass. Without one, the summary never
   // offers it.
   bool (*could_apply)(const graph::Graph&) = nullptr;
@@ -42,6 +42,12 @@ constexpr OptIn kFuseFlag{
     .flag = "--fuse",
     .help = "Fuse attention, norms, GELU and embeddings into ONNX Runtime's own operators",
     .gives = "fused layers"};
+
+// A graph in ONNX's text syntax that the pass changes.
+struct Example {
+  int opset = 0;
+  std::string_view graph;
+};
 
 struct Pass {
   std::string_view name;
@@ -54,50 +60,63 @@ struct Pass {
   void (*propose)(const Context&, Proposals&) = nullptr;
   // What the user should know of its work, or of what it left. May be null.
   void (*add_notes)(const Outcome&, Notes&) = nullptr;
+  std::string_view details;  // For the manual, in Markdown.
+  Example example;
 
   bool is_opt_in() const { return !opt_in.flag.empty(); }
   bool changes_results() const { return opt_in.tolerance > 0; }
 };
 using PassSet = std::set<const Pass*>;
 
-extern const Pass kDeadNodes;
-extern const Pass kShapes;
-extern const Pass kConstants;
-extern const Pass kDuplicates;
-extern const Pass kGroupNorm;
-extern const Pass kNoOps;
-extern const Pass kBranches;
-extern const Pass kSequences;
+extern const Pass kAttention;
 extern const Pass kBatchLoops;
-extern const Pass kTransposes;
+extern const Pass kBiasGelu;
+extern const Pass kBranches;
+extern const Pass kChannelsLast;
+extern const Pass kConstants;
 extern const Pass kConvFolding;
-extern const Pass kLayerNorm;
-extern const Pass kGelu;
-extern const Pass kFp32;
+extern const Pass kDeadNodes;
 extern const Pass kDequantize;
+extern const Pass kDuplicates;
+extern const Pass kEmbeddings;
+extern const Pass kEquivalents;
+extern const Pass kFp16;
+extern const Pass kFp32;
+extern const Pass kFreezeWeights;
+extern const Pass kGelu;
+extern const Pass kGroupNorm;
+extern const Pass kGroupNormRows;
+extern const Pass kHardSwish;
+extern const Pass kHostScalars;
+extern const Pass kLayerNorm;
+extern const Pass kNoOps;
 extern const Pass kOpset;
 extern const Pass kQuantizedBias;
-extern const Pass kTypes;
-extern const Pass kEquivalents;
-extern const Pass kSelect;
-extern const Pass kHostScalars;
-extern const Pass kFreezeWeights;
-extern const Pass kHardSwish;
-extern const Pass kSliceAssignment;
 extern const Pass kRepeatLoops;
-extern const Pass kUnroll;
-extern const Pass kGroupNormRows;
-extern const Pass kRotary;
-extern const Pass kAttention;
-extern const Pass kEmbeddings;
-extern const Pass kSkipNorm;
 extern const Pass kRmsNorm;
-extern const Pass kBiasGelu;
-extern const Pass kChannelsLast;
-extern const Pass kFp16;
+extern const Pass kRotary;
+extern const Pass kSelect;
+extern const Pass kSequences;
+extern const Pass kShapes;
+extern const Pass kSkipNorm;
+extern const Pass kSliceAssignment;
+extern const Pass kTransposes;
+extern const Pass kTypes;
+extern const Pass kUnroll;
 
-// In the order in which they run.
-std::span<const Pass* const> all_passes();
+// In the order in which they run. GroupNorm comes before the passes that would take its Reshapes
+// apart.
+inline constexpr std::array kAllPasses{
+    &kFreezeWeights, &kDeadNodes,     &kShapes,      &kConstants,
+    &kDuplicates,    &kGroupNorm,     &kNoOps,       &kBranches,
+    &kRepeatLoops,   &kSequences,     &kBatchLoops,  &kSliceAssignment,
+    &kTransposes,    &kConvFolding,   &kHardSwish,   &kLayerNorm,
+    &kGelu,          &kFp32,          &kDequantize,  &kUnroll,
+    &kOpset,         &kQuantizedBias, &kRotary,      &kAttention,
+    &kEmbeddings,    &kSkipNorm,      &kRmsNorm,     &kBiasGelu,
+    &kChannelsLast,  &kTypes,         &kEquivalents, &kSelect,
+    &kHostScalars,   &kGroupNormRows, &kFp16};
+
 // All but those that need a flag.
 PassSet default_passes();
 // Null if no pass has that flag.

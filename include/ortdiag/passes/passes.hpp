@@ -51,8 +51,8 @@ struct Options {
   graph::SizeAssumptions assumed;
   // If set, the passes first go as far as they can with only these, and then go on with `assumed`.
   std::optional<graph::SizeAssumptions> assumed_at_first;
-  bool may_assume =
-      true;  // Whether a change may take something for granted about the inputs' values.
+  // Whether a change may take something for granted about the inputs' values.
+  bool may_assume = true;
   bool for_cuda_graph = false;  // A replay launches nothing, so a copy goes whatever that costs.
   std::map<Change, std::string> left_out;  // With the reason.
   bool is_trial = false;  // Only what would change is wanted, so weights need not be converted.
@@ -93,14 +93,14 @@ struct Result {
 Result rewrite(const graph::Graph& graph, const Options& options);
 
 // The nodes that each pass would replace, if it were given its flag.
-using Offers = std::map<const Pass*, std::set<std::string>>;
-Offers try_opt_in_passes(const graph::Graph& graph, const Options& options);
+using NodesByPass = std::map<const Pass*, std::set<std::string>>;
+NodesByPass try_opt_in_passes(const graph::Graph& graph, const Options& options);
 
 struct Outcome {
   const graph::Graph& before;
   const Options& options;
   const Result& result;
-  const Offers& offers;
+  const NodesByPass& offers;
 };
 Notes write_notes(const Outcome& outcome);
 

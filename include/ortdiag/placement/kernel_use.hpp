@@ -21,8 +21,8 @@ struct KernelUse {
   std::string_view path;  // Its row in the release's table.
   Effort effort;
   SlowKernel slow = SlowKernel::None;
-  int64_t serial_length =
-      0;  // The elements that one thread or block of a slow kernel goes through.
+  // The elements that one thread or block of a slow kernel goes through.
+  int64_t serial_length = 0;
 };
 
 // By NodeId. A node on the CPU asks for nothing. Where a size is open or unknown, the usual path is

@@ -11,17 +11,17 @@
 namespace ortdiag::placement {
 
 // ONNX Runtime's graph optimization level.
-enum class Level : uint8_t { None, Basic, All };
+enum class Level : uint8_t { None, Basic, Extended, All };
 
 struct PlacedNode {
   std::optional<Fallback> fallback;  // Empty on CUDA.
   bool builtin_kernel = false;       // Whether ortdiag can run it on a GPU.
   bool carries_non_tensors = false;
-  std::vector<std::string>
-      origins;  // The user's nodes that it was made from, if it is not simply one of them.
+  // The user's nodes that it was made from, if it is not simply one of them.
+  std::vector<std::string> origins;
 
-  const KernelDef* kernel =
-      nullptr;  // On CUDA: the row that says which of its arguments are in host memory.
+  // On CUDA: the row that says which of its arguments are in host memory.
+  const KernelDef* kernel = nullptr;
 
   // Only where ONNX Runtime itself ran the node. It may name others than CUDA and the CPU.
   std::string provider;
@@ -45,6 +45,8 @@ struct Placement {
   // The custom operators that ONNX Runtime does not know, as "domain.Op". A model that has any
   // cannot be run.
   std::vector<std::string> unknown_operators() const;
+  // Whether the model has the operators that ONNX Runtime makes for the CPU alone.
+  bool is_optimized_for_cpu() const;
 };
 
 // A warning, unless `used` is the release that was asked for.

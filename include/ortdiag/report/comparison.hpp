@@ -1,4 +1,4 @@
-// What changed from one report, A, to another, B. docs/compare.md describes each field.
+// What changed from one report, A, to another, B. docs/json.md describes each field.
 #pragma once
 #include <array>
 
@@ -50,7 +50,7 @@ struct Comparison {
   Pair<int64_t> memcpy_nodes;
   Pair<int64_t> memcpy_bytes;
 
-  Pair<std::string> basis;  // As describe_basis() gives it.
+  Pair<std::string> basis;  // As basis_in_words() gives it.
   bool is_estimated = false;
   bool spans_engines = false;  // Two engines, or two releases, ran on one GPU.
   TimeChange time;

@@ -1,4 +1,4 @@
-// How the outputs of two models differ on the same inputs. docs/compare.md describes each field.
+// How the outputs of two models differ on the same inputs. docs/json.md describes each field.
 #pragma once
 #include <optional>
 #include <string>

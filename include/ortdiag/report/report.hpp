@@ -1,4 +1,4 @@
-// The result of a job, with no tie to the model that it came from. docs/report.md describes each
+// The result of a job, with no tie to the model that it came from. docs/json.md describes each
 // field.
 #pragma once
 #include <array>
@@ -65,8 +65,8 @@ struct Copy {
 struct Island {
   std::vector<size_t> nodes;   // Indices into Report::nodes.
   std::vector<size_t> copies;  // Indices into Report::copies.
-  std::vector<std::pair<size_t, size_t>>
-      edges;  // Producer and consumer, as indices into Report::nodes. One may be on CUDA.
+  // Producer and consumer, as indices into Report::nodes. One may be on CUDA.
+  std::vector<std::pair<size_t, size_t>> edges;
   bool is_shape_arithmetic = false;
 };
 
@@ -171,8 +171,8 @@ int64_t count_memcpy_nodes(const Report& report);
 // What the times that rank nodes and findings are: "estimated", "measured" or, with neither, "".
 std::string_view basis(const Report& report);
 // The same in a phrase that names the engine and the card.
-std::string describe_basis(const Report& report);
-std::string describe_source(const Timing& timing);
+std::string basis_in_words(const Report& report);
+std::string source_in_words(const Timing& timing);
 // The estimate if there is one, since the times that were measured beside it are a CPU's.
 std::optional<double> ranked_time(const Report& report, const Times& times);
 const Split* ranked_split(const Report& report);

@@ -1,4 +1,4 @@
-// What `rewrite` did. docs/rewrite.md describes each field.
+// What `rewrite` did. docs/json.md describes each field.
 #pragma once
 #include <cstdint>
 #include <map>
@@ -10,13 +10,13 @@
 
 namespace ortdiag::report {
 
-struct Census {
+struct PlacementCounts {
   int64_t nodes = 0;
   int64_t cpu_nodes = 0;
   int64_t costly_cpu_nodes = 0;  // Those that are not shape arithmetic.
   int64_t copies = 0;            // Memcpy nodes.
-  std::optional<int64_t>
-      copied_bytes;  // By each of them once. Empty if a size depends on the data.
+  // By each of them once. Empty if a size depends on the data.
+  std::optional<int64_t> copied_bytes;
   std::optional<double> estimated_us;
 };
 
@@ -60,11 +60,11 @@ struct RewriteReport {
   std::string output;
   bool is_written = false;
   std::string ort_release;
-  bool is_placed_by_onnxruntime =
-      false;  // Otherwise the censuses are predicted, for optimizers that are off.
+  // Otherwise the counts are predicted, for optimizers that are off.
+  bool is_placed_by_onnxruntime = false;
   std::string estimated_gpu;
-  Census before;
-  Census after;
+  PlacementCounts before;
+  PlacementCounts after;
   std::vector<std::pair<std::string, int64_t>> changes;  // By pass.
   std::vector<LeftOut> left_out;
   std::vector<std::string> assumptions;

@@ -1,4 +1,4 @@
-// What `ortdiag tune` tried and chose. docs/tune.md describes each field.
+// What `ortdiag tune` tried and chose. docs/json.md describes each field.
 #pragma once
 #include "ortdiag/report/report.hpp"
 

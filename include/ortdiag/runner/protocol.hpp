@@ -25,7 +25,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tensor, dtype, shape, data)
 }
 
 namespace ortdiag::inputs {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feed, name, tensor, is_sequence)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feed, name, tensor, is_sequence, word)
 }
 
 namespace ortdiag::runner {
@@ -41,7 +41,7 @@ enum class Command : uint8_t {
   StartTrace,   // Gives why CUPTI cannot be used, or "".
   FinishTrace,  // Ends ONNX Runtime's profile too. Gives a TraceResult.
   Outputs,      // Gives the tensors of the last run.
-  Describe,     // Gives a Machine.
+  ReadMachine,  // Gives a Machine.
 };
 
 using ProviderOptions = std::map<std::string, std::string>;
@@ -49,7 +49,7 @@ using ProviderOptions = std::map<std::string, std::string>;
 struct SessionRequest {
   std::string model;
   std::string data_folder;  // If empty, external data is beside the model.
-  int level = 0;            // None, basic or all.
+  int level = 0;            // A placement::Level.
   int threads = 0;
   std::string profile_prefix;  // If empty, the profiler stays off.
   std::string saved_model;     // Where the optimized graph goes, if anywhere.

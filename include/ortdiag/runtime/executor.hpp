@@ -30,10 +30,10 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
   ~Executor();
 
-  // ONNX Runtime's profiler is on until finish_survey(), which describes the last survey_run(). It
+  // ONNX Runtime's profiler is on until take_sized_run(), which describes the last sizing_run(). It
   // slows each node, so that comes before any timing.
-  timeline::Nanoseconds survey_run();
-  timeline::Survey finish_survey();
+  timeline::Nanoseconds sizing_run();
+  timeline::SizedRun take_sized_run();
 
   // Records nothing; returns the latency.
   timeline::Nanoseconds run();

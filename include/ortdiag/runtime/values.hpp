@@ -12,6 +12,12 @@
 
 namespace ortdiag::runtime {
 
+// ONNX Runtime numbers the newest element types in another order than ONNX does.
+ONNXTensorElementDataType to_ort_type(DType dtype);
+DType from_ort_type(ONNXTensorElementDataType type);
+// `level` is the number of a placement::Level.
+GraphOptimizationLevel to_ort_level(int level);
+
 using inputs::Feed;
 
 const Ort::MemoryInfo& host_memory();

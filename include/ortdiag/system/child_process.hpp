@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "ortdiag/core/temporary.hpp"
+
 namespace ortdiag::system {
 
 // A running program, which is killed at the end of the scope if it has not ended by then.
@@ -33,12 +35,14 @@ class ChildProcess {
   int wait();
 
  private:
+  // A forked child keeps its temporary files here, since it is killed before it can remove them.
+  std::optional<TemporaryFolder> scratch_;
   pid_t id_ = 0;
   int socket_ = -1;
   std::optional<int> status_;
 };
 
 // "exit status 2", "Segmentation fault"
-std::string describe_end(int status);
+std::string format_wait_status(int status);
 
 }  // namespace ortdiag::system

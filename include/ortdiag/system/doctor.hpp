@@ -6,21 +6,22 @@
 
 namespace ortdiag::system {
 
-struct Checkup {
+struct CheckResult {
   std::string subject;
   std::string state;
   std::string remedy;  // Empty if all is well.
 };
 
 // The ONNX Runtime that ortdiag carries, the driver, the GPU and NVIDIA's libraries.
-std::vector<Checkup> check_own_needs();
+std::vector<CheckResult> check_own_needs();
 
 // Whether that Python's onnxruntime really runs a model on CUDA. Empty stands for the first one on
 // the PATH.
-std::vector<Checkup> check_python(const std::string& python);
+std::vector<CheckResult> check_python(const std::string& python);
 
 // Why a CUDA provider failed with `error`, and what to do. Without a Python, its library was named
 // directly.
-Checkup explain_failed_provider(const std::optional<std::string>& python, const std::string& error);
+CheckResult explain_failed_provider(const std::optional<std::string>& python,
+                                    const std::string& error);
 
 }  // namespace ortdiag::system

@@ -24,9 +24,9 @@ struct Estimate {
   Breakdown time;
 };
 
-// The surveyed run as it might go on that card. CPU nodes keep their measured times, unless that
+// The sized run as it might go on that card. CPU nodes keep their measured times, unless that
 // list is empty. Both lists are by NodeId.
-Estimate estimate(const graph::Graph& graph, const Survey& survey,
+Estimate estimate(const graph::Graph& graph, const SizedRun& sized_run,
                   std::span<const placement::KernelUse> kernels,
                   std::span<const double> measured_us_by_node, const Gpu& gpu);
 
@@ -35,7 +35,7 @@ struct RunStyle {
   std::set<std::string> bound;  // The inputs and outputs that stay on the GPU.
   bool is_replayed = false;
 };
-double estimate_styled(const graph::Graph& graph, const Survey& survey,
+double estimate_styled(const graph::Graph& graph, const SizedRun& sized_run,
                        std::span<const placement::KernelUse> kernels, const Gpu& gpu,
                        const RunStyle& style);
 

@@ -1,4 +1,4 @@
-// The cards that an estimate can be for. docs/estimates.md gives the sources of the figures.
+// The cards that an estimate can be for. docs/cards.md gives the sources of the figures.
 #pragma once
 #include <optional>
 #include <span>

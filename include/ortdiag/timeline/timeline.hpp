@@ -27,11 +27,11 @@ enum class StepKind : uint8_t {
 struct Step {
   StepKind kind = StepKind::CudaNode;
   std::optional<NodeId> node;
-  std::optional<size_t> copy;  // An index into Survey::copies.
+  std::optional<size_t> copy;  // An index into SizedRun::copies.
   Nanoseconds begin = 0;
   Nanoseconds end = 0;
-  bool seen_by_profiler =
-      false;  // ONNX Runtime ran it without the provider, so only its profiler can time it.
+  // ONNX Runtime ran it without the provider, so only its profiler can time it.
+  bool seen_by_profiler = false;
 };
 
 struct Run {
@@ -72,7 +72,7 @@ struct StepSize {
 };
 
 // A run observed in detail, which later runs on the same inputs repeat step for step.
-struct Survey {
+struct SizedRun {
   Run run;
   std::vector<StepSize> sizes;  // One for each step.
   std::vector<Copy> copies;
@@ -89,21 +89,22 @@ struct NodeTotals {
   bool is_work_known = true;
   backend::Routines routines;
 };
-std::vector<NodeTotals> total_by_node(const Survey& survey, const graph::Graph& graph);
+std::vector<NodeTotals> total_by_node(const SizedRun& sized_run, const graph::Graph& graph);
 
-bool is_count_known(const Survey& survey, const std::vector<NodeTotals>& totals, const Copy& copy);
+bool is_count_known(const SizedRun& sized_run, const std::vector<NodeTotals>& totals,
+                    const Copy& copy);
 // The innermost Loop or Scan on each trip of which the copy is made.
 std::optional<NodeId> repeating_loop(const graph::Graph& graph, const Copy& copy);
 
 // Lists what kernels download for themselves as implicit copies. They have no steps of their own.
-void add_read_backs(Survey& survey, const graph::Graph& graph,
+void add_read_backs(SizedRun& sized_run, const graph::Graph& graph,
                     std::span<const placement::KernelUse> kernels);
 bool is_read_back(const graph::Graph& graph, const Copy& copy);
 // Whether a CUDA kernel uploads it for its own use, as Concat does its inputs' addresses.
 bool is_kernel_argument(const graph::Graph& graph, const Copy& copy);
 
 // Completes a run in which only the provider's own steps were recorded. The CPU nodes that the
-// survey saw between two of them share the gap between those, in the survey's proportions.
-void add_cpu_nodes(Run& run, const Survey& survey);
+// sized run saw between two of them share the gap between those, in the sized run's proportions.
+void add_cpu_nodes(Run& run, const SizedRun& sized_run);
 
 }  // namespace ortdiag::timeline

@@ -16,7 +16,7 @@ void align_gpu_clock(std::span<Run> runs);
 // Removes the runs whose records are missing or lie outside them, if those are fewer than half.
 // Otherwise nothing in the trace is believed: the runs lose their activities, and the reason is
 // returned. The runs have their CPU nodes.
-std::optional<std::string> keep_sound_runs(std::vector<Run>& runs, const Survey& survey,
+std::optional<std::string> keep_sound_runs(std::vector<Run>& runs, const SizedRun& sized_run,
                                            uint64_t dropped_records);
 
 }  // namespace ortdiag::timeline

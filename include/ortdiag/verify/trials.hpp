@@ -8,8 +8,8 @@ namespace ortdiag::verify {
 struct Trial {
   engines::Feeds feeds;
   engines::Outputs expected;
-  std::string
-      chosen_values;  // "'rate' above 16000", if an input was set by a constant of the model.
+  // "'rate' above 16000", if an input was set by a constant of the model.
+  std::string chosen_values;
   bool has_odd_mask = false;  // It may hide every key, or hold other values than 0 and 1.
 };
 

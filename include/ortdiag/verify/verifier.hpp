@@ -39,8 +39,8 @@ class Verifier {
   bool repeats_failed_run();
   bool drop_failed_run();
   // Adds what the trials did not exercise.
-  void describe_gaps(const Candidate& candidate, report::Verification& verification,
-                     Notes& notes) const;
+  void note_gaps(const Candidate& candidate, report::Verification& verification,
+                 Notes& notes) const;
 
  private:
   // One way to run a model, with what the original gave there.

@@ -43,7 +43,7 @@ Layout transposed_walk(Dims shape, Dims order) {
 
 Shape broadcast_strides(Dims operand, Dims shape) {
   const auto misfit = [&] {
-    return RunError(describe(operand) + " does not broadcast to " + describe(shape));
+    return RunError(format_shape(operand) + " does not broadcast to " + format_shape(shape));
   };
   if (operand.size() > shape.size()) throw misfit();
   Shape strides(shape.size(), 0);

@@ -11,8 +11,8 @@ namespace ortdiag::cuda {
 // Output coordinate i along an axis is the sum over t < taps of weights[i * taps + t] *
 // in[sources[i * taps + t]].
 struct AxisTable {
-  static constexpr int32_t kOutside =
-      -1;  // As a coordinate's first source: the output takes the fill value.
+  // As a coordinate's first source: the output takes the fill value.
+  static constexpr int32_t kOutside = -1;
 
   int taps = 1;
   std::vector<int32_t> sources;

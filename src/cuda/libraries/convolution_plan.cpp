@@ -143,7 +143,7 @@ ConvolutionPlan::Engine ConvolutionPlan::choose_engine(Device& device,
   if (candidates.empty()) {
     throw InputError(
         fmt::format("cuDNN has no plan for a convolution of {} with {}; use --device cpu",
-                    describe(problem_.input), describe(problem_.weight)));
+                    format_shape(problem_.input), format_shape(problem_.weight)));
   }
   return autotune ? fastest(device, std::move(candidates), arguments)
                   : std::move(candidates.front());

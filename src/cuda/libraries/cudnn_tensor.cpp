@@ -11,11 +11,11 @@ cudnnDataType_t cudnn_type(DType dtype) {
 
 std::vector<int> to_ints(Dims values) { return {values.begin(), values.end()}; }
 
-TensorDescriptor describe_dense_tensor(DType dtype, Dims shape) {
+TensorDescriptor dense_tensor_descriptor(DType dtype, Dims shape) {
   if (element_count(shape) > INT32_MAX) {
     throw InputError(
         "this cuDNN routine, which ONNX Runtime calls too, takes fewer than 2^31 elements, not " +
-        describe(shape) + "; use a smaller shape");
+        format_shape(shape) + "; use a smaller shape");
   }
   auto descriptor =
       make_owned<TensorDescriptor>("cudnnCreateTensorDescriptor", cudnnCreateTensorDescriptor);
@@ -26,18 +26,18 @@ TensorDescriptor describe_dense_tensor(DType dtype, Dims shape) {
   return descriptor;
 }
 
-TensorDescriptor describe_tensor(DType dtype, Dims shape) {
+TensorDescriptor tensor_descriptor(DType dtype, Dims shape) {
   Shape padded = to_shape(shape.first(std::min<size_t>(shape.size(), 4)));
   padded.resize(4, 1);
   if (shape.size() > 4) padded.push_back(element_count(shape.subspan(4)));
-  return describe_dense_tensor(dtype, padded);
+  return dense_tensor_descriptor(dtype, padded);
 }
 
 ChannelDescriptors::ChannelDescriptors(Dims shape, DType data_type, DType vector_type)
-    : data(describe_tensor(data_type, shape)) {
+    : data(tensor_descriptor(data_type, shape)) {
   Shape vector_shape(shape.size(), 1);
   vector_shape[1] = shape[1];
-  per_channel = describe_tensor(vector_type, vector_shape);
+  per_channel = tensor_descriptor(vector_type, vector_shape);
 }
 
 }  // namespace ortdiag::cuda

@@ -13,9 +13,9 @@ std::vector<int> to_ints(Dims values);
 
 // For cuDNN's per-operator routines, which take fewer than 2^31 elements.
 using TensorDescriptor = Owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescriptor>;
-TensorDescriptor describe_dense_tensor(DType dtype, Dims shape);
+TensorDescriptor dense_tensor_descriptor(DType dtype, Dims shape);
 // With axes added or merged to make the 4 or 5 that most of those routines want.
-TensorDescriptor describe_tensor(DType dtype, Dims shape);
+TensorDescriptor tensor_descriptor(DType dtype, Dims shape);
 
 // An activation tensor, and a vector with one value for each of its channels.
 struct ChannelDescriptors {

@@ -9,7 +9,7 @@ namespace ortdiag::cuda {
 FusedConvolutionPlan::FusedConvolutionPlan(Device& device, const ConvolutionProblem& problem,
                                            const Arguments& arguments)
     : problem_(at_least_2d(problem)),
-      input_(describe_tensor(problem_.dtype, problem_.input)),
+      input_(tensor_descriptor(problem_.dtype, problem_.input)),
       output_(problem_.output, problem_.dtype, problem_.dtype),
       weight_(make_owned<decltype(weight_)>("cudnnCreateFilterDescriptor",
                                             cudnnCreateFilterDescriptor)),

@@ -6,11 +6,11 @@ namespace ortdiag::cuda {
 namespace {
 
 // The axes stay as they are, as in ONNX Runtime, since cuDNN picks its kernel by them.
-TensorDescriptor describe_with_three_axes(DType dtype, Dims shape) {
+TensorDescriptor descriptor_with_three_axes(DType dtype, Dims shape) {
   constexpr size_t kFewestAxes = 3;
   Shape padded = to_shape(shape);
   if (padded.size() < kFewestAxes) padded.resize(kFewestAxes, 1);
-  return describe_dense_tensor(dtype, padded);
+  return dense_tensor_descriptor(dtype, padded);
 }
 
 }  // namespace
@@ -24,8 +24,8 @@ bool ReductionPlan::is_possible(Dims input, Dims output) {
 ReductionPlan::ReductionPlan(Device& device, DType dtype, Dims input, Dims output,
                              cudnnReduceTensorOp_t operation, Indices indices)
     : dtype_(dtype),
-      input_(describe_with_three_axes(dtype, input)),
-      output_(describe_with_three_axes(dtype, output)),
+      input_(descriptor_with_three_axes(dtype, input)),
+      output_(descriptor_with_three_axes(dtype, output)),
       reduction_(make_owned<decltype(reduction_)>("cudnnCreateReduceTensorDescriptor",
                                                   cudnnCreateReduceTensorDescriptor)),
       output_bytes_(storage_bytes(dtype, element_count(output))) {

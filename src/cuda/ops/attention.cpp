@@ -41,7 +41,8 @@ void standard_attention(Call& call) {
                 .values = after_past(call, call.input(5), by_head(2, "kv_num_heads"), 2),
                 .scale = call.op.real("scale", 0),
                 .softcap = call.op.real("softcap", 0)};
-  (call.input(3).dtype == DType::Bool ? job.allowed : job.bias) = call.input(3);
+  auto& mask = call.input(3).dtype == DType::Bool ? job.allowed : job.bias;
+  mask = call.input(3);
   if (call.op.integer("is_causal") != 0)
     job.causal_offset = call.input(4) ? call.input(4).shape[2] : 0;
   attend_into_output(call, job, call.input(0).rank() == 3);

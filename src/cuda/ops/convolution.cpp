@@ -57,8 +57,8 @@ void convolve(Call& call) {
   };
   const bool aligned = is_aligned(x.data) && is_aligned(w.data) && is_aligned(y.data);
   prepared.problem.alignment = aligned ? 16 : static_cast<int64_t>(x.element_bytes());
-  prepared.plans.try_emplace(aligned, call.device, prepared.problem, arguments)
-      .first->second.run(call.device, arguments);
+  prepared.plans.try_emplace(aligned, call.device, prepared.problem, arguments);
+  prepared.plans.at(aligned).run(call.device, arguments);
 
   if (!prepared.bias) return;
   const Scalar one(x.dtype, 1);

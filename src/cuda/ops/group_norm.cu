@@ -33,8 +33,14 @@ struct Sizes {
 struct alignas(8) Moments {
   float sum;
   float squares;
-  __device__ void add(float x) { sum += x, squares += x * x; }
-  __device__ void add(const Moments& other) { sum += other.sum, squares += other.squares; }
+  __device__ void add(float x) {
+    sum += x;
+    squares += x * x;
+  }
+  __device__ void add(const Moments& other) {
+    sum += other.sum;
+    squares += other.squares;
+  }
 };
 
 // A block takes one chunk of one channel.
@@ -158,8 +164,8 @@ template <class T>
 void normalize_groups(Call& call, const TensorView& y, const TensorView& x, Sizes sizes) {
   const bool packed =
       (sizes.channels_last ? sizes.channels : sizes.positions) % kLanes<T> == 0 && aligned(x.data);
-  const Moments* partials =
-      (packed ? sum_moments<T, kLanes<T>> : sum_moments<T, 1>)(call, x.as<T>(), sizes);
+  const auto sum = packed ? sum_moments<T, kLanes<T>> : sum_moments<T, 1>;
+  const Moments* partials = sum(call, x.as<T>(), sizes);
 
   Shape per_channel(x.rank(), 1);
   per_channel[0] = sizes.batch;

@@ -121,8 +121,8 @@ Prepared prepare(const Call& call) {
                                     ints(p.window.pads_before, 0).data(),
                                     ints(p.window.strides, 1).data()),
         "cudnnSetPoolingNdDescriptor");
-  p.x = describe_tensor(x.dtype, x.shape);
-  p.y = describe_tensor(x.dtype, p.output);
+  p.x = tensor_descriptor(x.dtype, x.shape);
+  p.y = tensor_descriptor(x.dtype, p.output);
   return p;
 }
 

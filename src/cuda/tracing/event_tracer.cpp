@@ -32,7 +32,8 @@ class EventTracer : public Tracer {
     for (size_t i = 1; i < marks_.size(); ++i) {
       time += marks_[i].since(marks_[i - 1]);
       backend::Activity& region = regions_[(i - 1) / 2];
-      (i % 2 == 1 ? region.begin : region.end) = time;
+      backend::Nanoseconds& bound = i % 2 == 1 ? region.begin : region.end;
+      bound = time;
     }
     std::erase_if(regions_,
                   [](const auto& region) { return region.kind == backend::ActivityKind::Wait; });

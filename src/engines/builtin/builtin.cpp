@@ -14,9 +14,9 @@ namespace {
 
 using timeline::TimeBasis;
 
-std::optional<Note> describe_detours(const Observation& seen, const observation::Timing& timing) {
+std::optional<Note> note_on_detours(const Observation& seen, const observation::Timing& timing) {
   const placement::Placement& placement = seen.model->placement;
-  const auto totals = timeline::total_by_node(seen.survey, placement.graph());
+  const auto totals = timeline::total_by_node(seen.sized_run, placement.graph());
   std::set<std::string> types;
   for (graph::NodeId id = 0; id < totals.size(); ++id) {
     const Operation& op = placement.graph().node(id).op;
@@ -88,7 +88,7 @@ class BuiltinSession : public Session {
       progress_("checking the outputs on the CPU (--no-check skips this)");
       seen.self_check = check_against_cpu(*executor_, model_->original.value(),
                                           model_->placement.graph(), feeds_);
-      seen.notes.push_back(describe_check(*seen.self_check));
+      seen.notes.push_back(note_on_check(*seen.self_check));
     }
     return seen;
   }
@@ -97,11 +97,11 @@ class BuiltinSession : public Session {
     const graph::Graph& graph = model_->placement.graph();
     const std::vector<timeline::Run>& runs = measurement.typical_runs;
     Observation seen{
-        .model = model_, .survey = measurement.survey, .typical_run = runs[runs.size() / 2]};
+        .model = model_, .sized_run = measurement.sized_run, .typical_run = runs[runs.size() / 2]};
     seen.prediction = predict(*model_, feeds_);
-    timeline::add_read_backs(seen.survey, graph, seen.prediction->kernels);
+    timeline::add_read_backs(seen.sized_run, graph, seen.prediction->kernels);
     const timeline::Breakdown measured =
-        timeline::break_down(runs, graph.nodes().size(), seen.survey.copies.size(), basis());
+        timeline::break_down(runs, graph.nodes().size(), seen.sized_run.copies.size(), basis());
     if (!measurement.trace_fault) seen.measured = measured;
     if (gpu_ && !measurement.trace_fault) {
       seen.busy_cores = measurement.busy_cores;
@@ -113,7 +113,7 @@ class BuiltinSession : public Session {
       add_estimate(seen, cpu_times);
     }
 
-    const observation::Timing& timing = seen.timing.emplace(describe_timing(measurement, measured));
+    const observation::Timing& timing = seen.timing.emplace(timing_from(measurement, measured));
     const bool used_events = timing.tracer == backend::TraceSource::CudaEvents;
     seen.notes =
         notes_on_timing(timing, used_events ? "Try again." : "Try fewer --runs, or --no-cupti.");
@@ -123,13 +123,13 @@ class BuiltinSession : public Session {
           "gaps.",
           measurement.trace.why_not_cupti));
     }
-    if (auto detours = describe_detours(seen, timing); detours && gpu_)
+    if (auto detours = note_on_detours(seen, timing); detours && gpu_)
       seen.notes.push_back(std::move(*detours));
     return seen;
   }
 
-  observation::Timing describe_timing(const Measurement& measurement,
-                                      const timeline::Breakdown& time) const {
+  observation::Timing timing_from(const Measurement& measurement,
+                                  const timeline::Breakdown& time) const {
     observation::Timing timing{.source = {"host", basis(), "by ortdiag on the CPU, with no GPU"},
                                .io_on_host = config_.io == runtime::Io::Host,
                                .latency = measurement.latency,

@@ -1,5 +1,5 @@
-// The order matters: the survey, warm-up, untraced runs for the latency, and only then traced ones,
-// since tracing can slow a process even after it ends.
+// The order matters: the sized run, warm-up, untraced runs for the latency, and only then traced
+// ones, since tracing can slow a process even after it ends.
 #include "measure.hpp"
 
 #include <algorithm>
@@ -59,7 +59,7 @@ Measurement measure(runtime::Executor& executor, backend::Backend& backend,
   Measurement result;
   progress("first run");
   Budget budget(schedule.budget_seconds);
-  const Nanoseconds first = executor.survey_run();
+  const Nanoseconds first = executor.sizing_run();
   budget.record(first);
   // On a GPU the first run is mostly cuDNN's planning, which says nothing about the others.
   if (on_gpu) budget = Budget(schedule.budget_seconds);
@@ -68,10 +68,10 @@ Measurement measure(runtime::Executor& executor, backend::Backend& backend,
   progress("warming up");
   int warmed = 0;
   if (schedule.warmup > 0 && budget.allows(0.5)) {
-    budget.record(executor.survey_run());
+    budget.record(executor.sizing_run());
     ++warmed;
   }
-  result.survey = executor.finish_survey();
+  result.sized_run = executor.take_sized_run();
   for (; warmed < schedule.warmup && budget.allows(0.3); ++warmed) budget.record(executor.run());
 
   progress("timing");
@@ -99,12 +99,12 @@ Measurement measure(runtime::Executor& executor, backend::Backend& backend,
     runs = trace_on_gpu(executor, backend, budget, std::min(schedule.runs, kMostTracedRuns),
                         result.trace);
   }
-  for (Run& run : runs) timeline::add_cpu_nodes(run, result.survey);
+  for (Run& run : runs) timeline::add_cpu_nodes(run, result.sized_run);
   if (on_gpu)
     result.trace_fault =
-        timeline::keep_sound_runs(runs, result.survey, result.trace.dropped_records);
+        timeline::keep_sound_runs(runs, result.sized_run, result.trace.dropped_records);
   result.typical_runs = middle_half(std::move(runs));
-  if (result.typical_runs.empty()) result.typical_runs.push_back(result.survey.run);
+  if (result.typical_runs.empty()) result.typical_runs.push_back(result.sized_run.run);
   return result;
 }
 

@@ -4,7 +4,7 @@
 namespace ortdiag::engines {
 
 struct Measurement {
-  timeline::Survey survey;
+  timeline::SizedRun sized_run;
   observation::Latency latency;
   bool cut_short = false;
   std::vector<timeline::Run> typical_runs;  // The middle half of the traced runs, by duration.

@@ -32,7 +32,7 @@ observation::SelfCheck check_against_cpu(runtime::Executor& executor, const grap
   return {is_racing ? Status::Mismatch : Status::Amplified, timed->error};
 }
 
-Note describe_check(const observation::SelfCheck& check) {
+Note note_on_check(const observation::SelfCheck& check) {
   using Status = observation::SelfCheck::Status;
   if (!check.error) return {"Each node's result matches ONNX Runtime's on the CPU."};
   const std::string error = fmt::format("relative error {:.1e}", *check.error);

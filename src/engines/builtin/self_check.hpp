@@ -9,6 +9,6 @@ observation::SelfCheck check_against_cpu(runtime::Executor& executor, const grap
                                          const graph::Graph& placed,
                                          std::span<const inputs::Feed> feeds);
 
-Note describe_check(const observation::SelfCheck& check);
+Note note_on_check(const observation::SelfCheck& check);
 
 }  // namespace ortdiag::engines

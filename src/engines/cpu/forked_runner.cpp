@@ -121,7 +121,7 @@ class ForkedRunner : public CpuRunner {
       if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
         throw EnvironmentError(
             "a run was killed, most likely for want of memory; use a smaller shape");
-      throw RunError(fmt::format("ONNX Runtime crashed: {}", system::describe_end(status)));
+      throw RunError(fmt::format("ONNX Runtime crashed: {}", system::format_wait_status(status)));
     }
     const runner::Message& reply = parcel->message;
     if (reply.contains("error")) throw RunError(reply["error"].get<std::string>());

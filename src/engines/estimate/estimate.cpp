@@ -1,12 +1,12 @@
 #include "../prediction.hpp"
 #include "ortdiag/placement/placed_shapes.hpp"
-#include "static_survey.hpp"
+#include "predicted_run.hpp"
 
 namespace ortdiag::engines {
 namespace {
 
-std::vector<observation::Input> describe_sizes(const graph::Graph& graph,
-                                               const inputs::InputSizes& sizes) {
+std::vector<observation::Input> inputs_from_sizes(const graph::Graph& graph,
+                                                  const inputs::InputSizes& sizes) {
   std::vector<observation::Input> described;
   for (const std::string& input : graph.inputs) {
     const bool has_shape = sizes.shapes.contains(input);
@@ -35,13 +35,13 @@ class EstimateSession : public Session {
     const graph::Graph& placed = model_->placement.graph();
     const inputs::InputSizes sizes = inputs::size_inputs(original, request);
     Observation seen{.model = model_,
-                     .inputs = describe_sizes(original, sizes),
+                     .inputs = inputs_from_sizes(original, sizes),
                      .defaulted_dims = sizes.defaulted_dims,
                      .card = card_,
                      .prediction = predict(model_->placement, placement::infer_placed_shapes(
                                                                   placed, original, sizes))};
-    seen.survey = survey_statically(model_->placement, seen.prediction->shapes, io_on_host_);
-    timeline::add_read_backs(seen.survey, placed, seen.prediction->kernels);
+    seen.sized_run = predict_sized_run(model_->placement, seen.prediction->shapes, io_on_host_);
+    timeline::add_read_backs(seen.sized_run, placed, seen.prediction->kernels);
     seen.typical_run = add_estimate(seen, {});
     return seen;
   }
@@ -78,9 +78,9 @@ std::unique_ptr<Session> open_estimate(std::shared_ptr<const PlacedModel> model,
 
 double estimate_time(const placement::Placement& placed, const graph::Shapes& shapes,
                      const timeline::Gpu& card) {
-  const timeline::Survey survey = survey_statically(placed, shapes, true);
+  const timeline::SizedRun sized_run = predict_sized_run(placed, shapes, true);
   const auto kernels = placement::predict_kernel_uses(placed, shapes);
-  return timeline::estimate(placed.graph(), survey, kernels, {}, card).time.total;
+  return timeline::estimate(placed.graph(), sized_run, kernels, {}, card).time.total;
 }
 
 std::unique_ptr<Engine> estimate_engine(std::optional<observation::ProviderFailure> failure) {

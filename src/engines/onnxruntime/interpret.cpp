@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "../estimate/static_survey.hpp"
+#include "../estimate/predicted_run.hpp"
 #include "../running.hpp"
 #include "attribution.hpp"
 #include "ortdiag/timeline/trace_check.hpp"
@@ -32,7 +32,7 @@ std::optional<std::string> find_trace_fault(const ProfiledRuns& profiled, std::v
   attribute(traced, profiled.profile, runs);
 
   // The profile does not tell which nodes launch something, so no size here claims that.
-  timeline::Survey usual{.run = {.steps = runs.back().steps}};
+  timeline::SizedRun usual{.run = {.steps = runs.back().steps}};
   usual.sizes.resize(usual.run.steps.size());
   if (auto fault = timeline::keep_sound_runs(runs, usual, traced.gpu.dropped)) return fault;
 
@@ -47,16 +47,16 @@ std::optional<std::string> find_trace_fault(const ProfiledRuns& profiled, std::v
 }
 
 // Without CUPTI, only the copies that have a Memcpy node are seen.
-void add_expected_copies(timeline::Survey& survey, std::span<const timeline::Copy> expected) {
+void add_expected_copies(timeline::SizedRun& sized_run, std::span<const timeline::Copy> expected) {
   for (const timeline::Copy& copy : expected) {
     if (copy.kind == timeline::CopyKind::Internal || copy.count == 0) continue;
-    const auto place = copy.kind == timeline::CopyKind::Input ? 0 : std::ssize(survey.sizes);
+    const auto place = copy.kind == timeline::CopyKind::Input ? 0 : std::ssize(sized_run.sizes);
     const auto bytes = static_cast<double>(copy.bytes.value_or(0));
-    survey.run.steps.insert(survey.run.steps.begin() + place,
-                            {timeline::StepKind::Copy, copy.node, survey.copies.size()});
-    survey.sizes.insert(survey.sizes.begin() + place,
-                        {.work = {.bytes = bytes}, .repeats = copy.count});
-    survey.copies.push_back(copy);
+    sized_run.run.steps.insert(sized_run.run.steps.begin() + place,
+                               {timeline::StepKind::Copy, copy.node, sized_run.copies.size()});
+    sized_run.sizes.insert(sized_run.sizes.begin() + place,
+                           {.work = {.bytes = bytes}, .repeats = copy.count});
+    sized_run.copies.push_back(copy);
   }
 }
 
@@ -70,7 +70,7 @@ Observation interpret_runs(const ProfiledRuns& profiled, ProfiledModel model,
   const graph::Graph& graph = model.placed.placement.graph();
   std::vector<timeline::Copy> expected;
   if (model.placed.has_edges)
-    expected = survey_statically(model.placed.placement, prediction->shapes,
+    expected = predict_sized_run(model.placed.placement, prediction->shapes,
                                  timing.io_on_host.value_or(true))
                    .copies;
   RunTally tally(profile, model, timeline::TimeBasis::Gpu, expected);
@@ -90,7 +90,7 @@ Observation interpret_runs(const ProfiledRuns& profiled, ProfiledModel model,
     tally.add(profile.runs[run.number], run);
   }
   seen.typical_run = std::move(typical);
-  seen.survey = tally.survey();
+  seen.sized_run = tally.sized_run();
 
   timeline::Breakdown time = tally.time();
   timing.traced_runs = static_cast<int>(runs.size());
@@ -103,10 +103,10 @@ Observation interpret_runs(const ProfiledRuns& profiled, ProfiledModel model,
     seen.measured = std::move(time);
   } else {
     timing.split = {.total = timing.latency.median, .unattributed = timing.latency.median};
-    add_expected_copies(seen.survey, expected);
-    timeline::add_read_backs(seen.survey, graph, prediction->kernels);
+    add_expected_copies(seen.sized_run, expected);
+    timeline::add_read_backs(seen.sized_run, graph, prediction->kernels);
     seen.estimated =
-        timeline::estimate(graph, seen.survey, prediction->kernels, time.by_node, card).time;
+        timeline::estimate(graph, seen.sized_run, prediction->kernels, time.by_node, card).time;
   }
 
   seen.notes = notes_on_timing(timing, "Try fewer --runs.");

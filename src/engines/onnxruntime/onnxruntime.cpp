@@ -76,7 +76,7 @@ class OwnRuntimeSession : public Session {
     process_ = plan.start();
     const double first_run = process_->run(1).latencies.front();
     const runner::Runs timed = time_runs();
-    const runner::Machine machine = process_->describe();
+    const runner::Machine machine = process_->read_machine();
     observation::Timing timing{
         .source = {"onnxruntime-cupti", timeline::TimeBasis::Gpu,
                    fmt::format("with ONNX Runtime {}", own_.version)},

@@ -68,7 +68,7 @@ void run_trial(OwnRuntime& own, const RuntimeChoice& choice) {
   process.open({.model = model});
   process.feed({{"x", Tensor::zeros(DType::Float, Shape{1, 1, 1, 1})}}, false);
   process.run(1);
-  own.machine = process.describe();
+  own.machine = process.read_machine();
 }
 
 }  // namespace

@@ -9,11 +9,11 @@ namespace {
 
 using placement::PlacedNode;
 
-// Finds a node's twin in the prediction. The names that optimizers make up differ between releases,
+// Finds the same node in the prediction. The names that optimizers make up differ between releases,
 // but a fused node mostly keeps the name of its result.
-class PredictedTwins {
+class PredictedNodes {
  public:
-  explicit PredictedTwins(const PlacedModel* prediction) {
+  explicit PredictedNodes(const PlacedModel* prediction) {
     if (!prediction) return;
     const placement::Placement& placed = prediction->placement;
     for (graph::NodeId id = 0; id < placed.nodes.size(); ++id) {
@@ -24,10 +24,11 @@ class PredictedTwins {
   }
 
   const PlacedNode* find(const graph::Node& node) const {
-    if (const auto twin = by_output_.find({node.op.type, node.output()}); twin != by_output_.end())
-      return twin->second;
-    const auto twin = by_name_.find({node.op.type, node.name});
-    return twin == by_name_.end() ? nullptr : twin->second;
+    if (const auto predicted = by_output_.find({node.op.type, node.output()});
+        predicted != by_output_.end())
+      return predicted->second;
+    const auto predicted = by_name_.find({node.op.type, node.name});
+    return predicted == by_name_.end() ? nullptr : predicted->second;
   }
 
  private:
@@ -46,10 +47,10 @@ std::optional<ProfiledModel> place_as_run(const Profile& profile, const graph::M
   if (prediction) result.placed.optimized_away = prediction->optimized_away;
 
   std::vector<PlacedNode>& nodes = result.placed.placement.nodes;
-  const PredictedTwins twins(prediction);
+  const PredictedNodes predictions(prediction);
   for (graph::NodeId id = 0; id < graph.nodes().size(); ++id) {
-    const PlacedNode* twin = twins.find(graph.node(id));
-    PlacedNode& node = nodes.emplace_back(twin ? *twin : PlacedNode());
+    const PlacedNode* predicted = predictions.find(graph.node(id));
+    PlacedNode& node = nodes.emplace_back(predicted ? *predicted : PlacedNode());
     node.provider = node.on_cuda() ? "CUDAExecutionProvider" : "CPUExecutionProvider";
     if (!placement::is_memcpy(graph.node(id).op))
       node.origins = placement::trace_origins(original.graph(), graph, id);

@@ -67,7 +67,7 @@ runner::Runs RunnerProcess::run(int count, double seconds) {
 std::string RunnerProcess::start_trace() { return call(Command::StartTrace); }
 runner::TraceResult RunnerProcess::finish_trace() { return call(Command::FinishTrace); }
 std::vector<Tensor> RunnerProcess::outputs() { return call(Command::Outputs); }
-runner::Machine RunnerProcess::describe() { return call(Command::Describe); }
+runner::Machine RunnerProcess::read_machine() { return call(Command::ReadMachine); }
 
 Message RunnerProcess::call(Command command, Message argument, double extra_seconds) {
   Message request{{"command", command}};
@@ -97,7 +97,7 @@ RunnerLost RunnerProcess::explain_silence(bool is_overdue) {
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
     return {"was killed, most likely for want of host memory,", "use a smaller shape"};
   const std::string last_words = last_line_of(folder_.path() / kRunnerLog);
-  return {fmt::format("crashed ({}{}{})", system::describe_end(status),
+  return {fmt::format("crashed ({}{}{})", system::format_wait_status(status),
                       last_words.empty() ? "" : ": ", last_words),
           "try another release of it, or a lower --level"};
 }

@@ -33,7 +33,7 @@ class RunnerProcess {
   std::string start_trace();
   runner::TraceResult finish_trace();
   std::vector<Tensor> outputs();
-  runner::Machine describe();
+  runner::Machine read_machine();
 
  private:
   runner::Message call(runner::Command command, runner::Message argument = {},

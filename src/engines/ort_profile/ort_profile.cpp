@@ -92,8 +92,8 @@ observation::OutsideNodes time_outside_nodes(const Profile& profile, std::span<c
   return mean;
 }
 
-observation::Timing describe_profile_timing(const Profile& profile, std::span<const size_t> runs,
-                                            TimeBasis basis, const timeline::Breakdown& time) {
+observation::Timing timing_from_profile(const Profile& profile, std::span<const size_t> runs,
+                                        TimeBasis basis, const timeline::Breakdown& time) {
   std::vector<double> samples;
   for (const size_t run : runs) {
     if (run > 0) samples.push_back(profile.runs[run].duration);
@@ -173,8 +173,8 @@ Observation observe_profile(const Profile& profile, ProfiledModel model) {
     tally.add(profile.runs[index], steps);
     if (index == runs[runs.size() / 2]) seen.typical_run = std::move(steps);
   }
-  seen.survey = tally.survey();
-  seen.timing = describe_profile_timing(profile, runs, basis, seen.measured.emplace(tally.time()));
+  seen.sized_run = tally.sized_run();
+  seen.timing = timing_from_profile(profile, runs, basis, seen.measured.emplace(tally.time()));
   seen.timing->shape_groups = std::move(by_shape.groups);
   seen.replanning = measure_replanning(profile, runs);
   seen.notes = notes_on_profile(profile, seen);

@@ -65,21 +65,24 @@ class ProfilePlacer {
       const graph::NodeId id = graph_.add(std::move(node));
       result_.ids[i] = id;
       result_.placed.placement.nodes.push_back(placement_of(i));
-      if (const auto twin = match_[i]; twin && known_->shapes.trip_counts.contains(*twin))
-        result_.placed.shapes.trip_counts[id] = known_->shapes.trip_counts.at(*twin);
+      if (const auto predicted = match_[i];
+          predicted && known_->shapes.trip_counts.contains(*predicted))
+        result_.placed.shapes.trip_counts[id] = known_->shapes.trip_counts.at(*predicted);
       add_children(i);
     }
   }
 
   graph::Node node_of(size_t index) const {
-    const std::optional<graph::NodeId> twin = match_[index];
-    return twin ? known_->placement.graph().node(*twin) : node_without_edges(profile_.nodes[index]);
+    const std::optional<graph::NodeId> predicted = match_[index];
+    return predicted ? known_->placement.graph().node(*predicted)
+                     : node_without_edges(profile_.nodes[index]);
   }
 
   placement::PlacedNode placement_of(size_t index) const {
     const ProfiledNode& node = profile_.nodes[index];
-    const std::optional<graph::NodeId> twin = match_[index];
-    placement::PlacedNode placed = twin ? known_->placement.nodes[*twin] : placement::PlacedNode();
+    const std::optional<graph::NodeId> predicted = match_[index];
+    placement::PlacedNode placed =
+        predicted ? known_->placement.nodes[*predicted] : placement::PlacedNode();
     put_where_it_ran(placed, node);
     if (result_.is_cpu_session && !known_)
       placed.fallback = {Reason::Unknown, "the session has no other provider"};
@@ -97,10 +100,12 @@ class ProfilePlacer {
     std::vector<bool> ran(known.nodes.size());
     for (size_t i = 0; i < profile_.nodes.size(); ++i) {
       const ProfiledNode& node = profile_.nodes[i];
-      const std::optional<graph::NodeId> twin = match_[i];
-      if (twin) ran[*twin] = true;
-      if (twin && node.on_cpu() != known.nodes[*twin].on_cuda()) continue;
-      (twin ? differences.moved : differences.unexpected).push_back(result_.ids[i]);
+      const std::optional<graph::NodeId> predicted = match_[i];
+      if (predicted) ran[*predicted] = true;
+      if (predicted && node.on_cpu() != known.nodes[*predicted].on_cuda()) continue;
+      std::vector<graph::NodeId>& differing =
+          predicted ? differences.moved : differences.unexpected;
+      differing.push_back(result_.ids[i]);
       agrees &= reads_a_shape(node.op_type) || looks_like_shape_arithmetic(node);
     }
     for (graph::NodeId id = 0; id < ran.size(); ++id) {

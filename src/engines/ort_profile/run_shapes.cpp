@@ -32,7 +32,7 @@ double middle_of(std::vector<double> values) {
   return observation::summarize_latency(std::move(values), 0).median;
 }
 
-std::string describe_groups(const std::vector<observation::ShapeGroup>& groups) {
+std::string groups_in_words(const std::vector<observation::ShapeGroup>& groups) {
   std::vector<std::string> parts;
   parts.reserve(groups.size());
   for (const observation::ShapeGroup& group : groups)
@@ -93,7 +93,7 @@ RunsByShape group_by_shape(const Profile& profile) {
         most_frequent.size() > 1 && most_frequent.size() * kSmallestShare >= result.counted.size();
     if (stands_out) result.counted = most_frequent;
     result.note = fmt::format("The runs have {} different shapes: {}. The figures here are {}.",
-                              sorted.size(), describe_groups(result.groups),
+                              sorted.size(), groups_in_words(result.groups),
                               stands_out ? "those of the first" : "over all of them");
   }
   std::ranges::stable_sort(result.counted, {},

@@ -127,10 +127,10 @@ void RunTally::add(const ProfiledRun& run, timeline::Run& steps) {
   runs_ += 1;
 }
 
-timeline::Survey RunTally::survey() const {
+timeline::SizedRun RunTally::sized_run() const {
   const auto mean = [&](double sum) { return std::ceil(sum / runs_); };
-  timeline::Survey survey{.copies = copies_};
-  for (timeline::Copy& copy : survey.copies) {
+  timeline::SizedRun sized_run{.copies = copies_};
+  for (timeline::Copy& copy : sized_run.copies) {
     copy.count = static_cast<int64_t>(mean(static_cast<double>(copy.count)));
     copy.total_bytes = static_cast<size_t>(mean(static_cast<double>(copy.total_bytes)));
   }
@@ -139,13 +139,13 @@ timeline::Survey RunTally::survey() const {
     if (node.calls == 0) continue;
     const double calls = mean(node.calls);
     const double all_calls = runs_ * calls;
-    survey.run.steps.push_back(step_of(i));
-    survey.sizes.push_back({.work = {node.work.flops / all_calls, node.work.bytes / all_calls},
-                            .first_input = profile_.nodes[i].input,
-                            .first_output = profile_.nodes[i].output,
-                            .repeats = static_cast<int64_t>(calls)});
+    sized_run.run.steps.push_back(step_of(i));
+    sized_run.sizes.push_back({.work = {node.work.flops / all_calls, node.work.bytes / all_calls},
+                               .first_input = profile_.nodes[i].input,
+                               .first_output = profile_.nodes[i].output,
+                               .repeats = static_cast<int64_t>(calls)});
   }
-  return survey;
+  return sized_run;
 }
 
 timeline::Breakdown RunTally::time() const {

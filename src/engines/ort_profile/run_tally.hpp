@@ -22,7 +22,7 @@ class RunTally {
   void add(const ProfiledRun& run, timeline::Run& steps);
 
   // Each gives the mean over the runs. What ran in only some of them has run.
-  timeline::Survey survey() const;
+  timeline::SizedRun sized_run() const;
   timeline::Breakdown time() const;
 
  private:

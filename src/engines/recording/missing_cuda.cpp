@@ -18,9 +18,9 @@ bool hides_every_gpu(const observation::Options& environment) {
 }
 
 // ONNX Runtime only logs why a provider does not load, so the program's Python is asked again.
-std::optional<system::Checkup> first_fault_of(const std::string& python) try {
-  for (const system::Checkup& checkup : system::check_python(python)) {
-    if (!checkup.remedy.empty()) return checkup;
+std::optional<system::CheckResult> first_fault_of(const std::string& python) try {
+  for (const system::CheckResult& result : system::check_python(python)) {
+    if (!result.remedy.empty()) return result;
   }
   return std::nullopt;
 } catch (const InputError&) {
@@ -39,7 +39,7 @@ observation::ProviderFailure explain_missing_cuda(const observation::SessionSetu
   if (is_built_with_cuda && hides_every_gpu(setup.environment))
     return {"CUDA_VISIBLE_DEVICES hides every GPU", "unset CUDA_VISIBLE_DEVICES"};
 
-  const std::optional<system::Checkup> fault = first_fault_of(setup.python);
+  const std::optional<system::CheckResult> fault = first_fault_of(setup.python);
   if (fault) return {fmt::format("{} {}", fault->subject, fault->state), fault->remedy};
   if (!is_built_with_cuda) {
     return {fmt::format("the onnxruntime {} that the program imports has no CUDA provider",

@@ -1,14 +1,10 @@
 // A program whose shapes change on every run never shows what a run costs when they repeat.
-#include "../onnxruntime/runner_process.hpp"
-#include "../onnxruntime/staged_model.hpp"
 #include "../running.hpp"
-#include "ortdiag/core/error.hpp"
-#include "ortdiag/engines/recording.hpp"
+#include "reopen.hpp"
 
 namespace ortdiag::engines {
 namespace {
 
-constexpr double kReplayTimeout = 60;
 constexpr double kReplayBudget = 5;
 
 // Each set of feeds is run twice in a row. It is sent before both runs, so that the two differ only
@@ -38,42 +34,23 @@ bool revisits_shapes(const observation::SessionSetup& setup) {
 
 std::optional<double> replay_shape_changes(const observation::SessionSetup& setup,
                                            const graph::Model& model, const SessionConfig& config,
-                                           const std::vector<inputs::InputRequest>& requests) try {
-  std::vector<std::vector<inputs::Feed>> feed_sets;
-  feed_sets.reserve(requests.size());
-  for (const inputs::InputRequest& request : requests)
-    feed_sets.push_back(inputs::make_inputs(model.graph(), request).feeds);
-
-  RunnerProcess process(system::find_onnxruntime(setup.python), kReplayTimeout);
-  const StagedModel staged(model, process.load(), config);
-  if (setup.is_on_cuda()) {
-    runner::ProviderOptions options = setup.asked_cuda_options;
-    // These hold addresses in the program's memory.
-    std::erase_if(options, [](const auto& option) {
-      return option.first.ends_with("user_compute_stream") ||
-             option.first.starts_with("gpu_external");
-    });
-    process.configure(options);
-  }
-  process.open(staged.request());
-
-  std::vector<double> extra_times = time_shape_changes(process, feed_sets);
-  // A shape that has been seen before can be far cheaper than a new one.
-  if (revisits_shapes(setup)) {
-    feed_sets.resize(extra_times.size());
+                                           const std::vector<inputs::InputRequest>& requests) {
+  std::vector<double> extra_times;
+  const auto replay = [&](RunnerProcess& process) {
+    std::vector<std::vector<inputs::Feed>> feed_sets;
+    for (const inputs::InputRequest& request : requests)
+      feed_sets.push_back(inputs::make_inputs(model.graph(), request).feeds);
     extra_times = time_shape_changes(process, feed_sets);
-  } else {
-    extra_times.erase(extra_times.begin());  // That was the session's first run.
-  }
+    // A shape that has been seen before can be far cheaper than a new one.
+    if (revisits_shapes(setup)) {
+      feed_sets.resize(extra_times.size());
+      extra_times = time_shape_changes(process, feed_sets);
+    } else {
+      extra_times.erase(extra_times.begin());  // That was the session's first run.
+    }
+  };
+  if (!with_session_reopened(setup, model, config, {}, replay)) return std::nullopt;
   return std::max(0.0, observation::summarize_latency(extra_times, 0).median);
-} catch (const InputError&) {
-  return std::nullopt;
-} catch (const EnvironmentError&) {
-  return std::nullopt;
-} catch (const Refusal&) {
-  return std::nullopt;
-} catch (const RunnerLost&) {
-  return std::nullopt;
 }
 
 }  // namespace ortdiag::engines

@@ -4,12 +4,14 @@
 
 #include "../onnxruntime/interpret.hpp"
 #include "../onnxruntime/own_runtime.hpp"
+#include "../onnxruntime/placed_as_run.hpp"
 #include "../prediction.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/files.hpp"
 #include "ortdiag/engines/recording.hpp"
 #include "ortdiag/placement/placed_shapes.hpp"
 #include "ortdiag/system/library_folders.hpp"
+#include "reopen.hpp"
 
 namespace ortdiag::engines {
 namespace {
@@ -60,13 +62,38 @@ ProfiledRuns read_traced_runs(const observation::SessionTrace& trace, size_t gro
   return profiled;
 }
 
+// Another release's optimizers may leave other nodes than were predicted. The recorder does not
+// save the optimized graph, since that would slow the program, so it is made again here.
+ProfiledModel place_traced_nodes(const observation::SessionSetup& setup, const Profile& profile,
+                                 const PlacedModel& predicted, const SessionConfig& config) {
+  ProfiledModel as_profiled = place_as_profiled(profile, &predicted);
+  // The prediction is only a source of reasons here, so its misses do not matter.
+  as_profiled.placed.differences.reset();
+  if (as_profiled.placed.has_edges) return as_profiled;
+
+  const graph::Model& original = predicted.original.value();
+  const TemporaryFolder folder;
+  const std::filesystem::path saved = folder.path() / "optimized.onnx";
+  std::optional<ProfiledModel> as_run;
+  with_session_reopened(setup, original, config, saved, [&](RunnerProcess& /*process*/) {
+    as_run =
+        place_as_run(profile, graph::Model::load_optimized(saved, original), original, &predicted);
+  });
+  if (!as_run) return as_profiled;
+  PlacedModel& placed = as_run->placed;
+  placed.original = original;
+  placed.placement.release = predicted.placement.release;
+  placed.ort_release = predicted.ort_release;
+  placed.ort_library = setup.ort_version;
+  placed.level = predicted.level;
+  return std::move(*as_run);
+}
+
 Observation interpret_traced_runs(const observation::SessionSetup& setup, size_t group,
-                                  const Observation& estimated) {
+                                  const Observation& estimated, const SessionConfig& config) {
   const PlacedModel& predicted = *estimated.model;
   const ProfiledRuns profiled = read_traced_runs(setup.trace, group, predicted.placement.graph());
-  ProfiledModel as_run = place_as_profiled(profiled.profile, &predicted);
-  // The prediction is only a source of reasons here, so its misses do not matter.
-  as_run.placed.differences.reset();
+  ProfiledModel as_run = place_traced_nodes(setup, profiled.profile, predicted, config);
 
   inputs::InputSizes sizes;
   for (const observation::Input& input : estimated.inputs) {
@@ -107,10 +134,11 @@ observation::Timing recorded_timing(const observation::SessionSetup& setup, size
 }
 
 std::optional<Observation> observe_traced_runs(const observation::SessionSetup& setup, size_t group,
-                                               const Observation& estimated, Notes& notes) {
+                                               const Observation& estimated,
+                                               const SessionConfig& config, Notes& notes) {
   std::string why_not = why_untraced(setup);
   try {
-    if (!setup.trace.runs.empty()) return interpret_traced_runs(setup, group, estimated);
+    if (!setup.trace.runs.empty()) return interpret_traced_runs(setup, group, estimated, config);
   } catch (const InputError& error) {
     why_not = error.what();
   }

@@ -58,11 +58,10 @@ class ChangeRanker {
 
   // Takes the model's best change, and its best one that leaves the program as it is.
   void add_model(size_t index, const report::Report& report) {
-    const observation::SessionSetup& setup = evidence_.recording.setups[index];
     bool has_added = false;
     for (const report::RankedChange& change :
          report.changes.value_or(std::vector<report::RankedChange>())) {
-      if (!suits(change, setup) || (has_added && !change.code.empty())) continue;
+      if (!suits(change, index) || (has_added && !change.code.empty())) continue;
       add_model_change(index, change);
       if (change.code.empty()) return;
       has_added = true;
@@ -93,14 +92,16 @@ class ChangeRanker {
            overlap_;
   }
 
-  bool suits(const report::RankedChange& change, const observation::SessionSetup& setup) const {
+  bool suits(const report::RankedChange& change, size_t index) const {
+    const observation::SessionSetup& setup = evidence_.recording.setups[index];
     const auto has_part = [&](const char* part) {
       return std::ranges::count(change.parts, part) > 0;
     };
-    if (has_part("cuda-graph") && setup.sum(&observation::RunGroup::changed).count > 0)
-      return false;
-    // The finding about fed-back outputs knows which tensors can stay on the GPU.
-    return setup.fed_back.empty() || !(has_part("io-binding") || has_part("cuda-graph"));
+    const bool shapes_change = setup.sum(&observation::RunGroup::changed).count > 0;
+    if (has_part("cuda-graph") && (shapes_change || !setup.fed_back.empty())) return false;
+    // The program's data comes from the host, unless it is a cache or is fed back. The finding
+    // about fed-back outputs has its own change.
+    return !has_part("io-binding") || (evidence_.models[index].has_cache && setup.fed_back.empty());
   }
 
   void add_model_change(size_t index, const report::RankedChange& ranked) {

@@ -36,7 +36,7 @@ std::filesystem::path file_to_read(const observation::RecordedModel& model) {
 inputs::InputRequest request_for(const graph::Graph& graph, const observation::RunGroup& group) {
   inputs::InputRequest by_input;
   for (const observation::RecordedInput& input : group.inputs.value()) {
-    if (input.shape && std::ranges::count(graph.inputs, input.name) > 0)
+    if (input.shape && graph.inputs.contains(input.name))
       by_input.shapes[input.name] = *input.shape;
   }
   inputs::InputRequest by_axis;
@@ -52,6 +52,7 @@ placement::Level level_of(const SessionSetup& setup) {
   const auto level = setup.session_options.find("graph_optimization_level");
   if (level == setup.session_options.end()) return placement::Level::All;
   if (level->second == "ORT_DISABLE_ALL") return placement::Level::None;
+  if (level->second == "ORT_ENABLE_EXTENDED") return placement::Level::Extended;
   return level->second == "ORT_ENABLE_BASIC" ? placement::Level::Basic : placement::Level::All;
 }
 
@@ -97,7 +98,7 @@ report::Report report_on_group(const SessionSetup& setup, size_t group,
   Notes notes;
   std::optional<engines::Observation> traced;
   if (setup.is_on_cuda()) {
-    traced = engines::observe_traced_runs(setup, group, estimated, notes);
+    traced = engines::observe_traced_runs(setup, group, estimated, options, notes);
   } else {
     notes.push_back(
         Note::warning("the session ran on the CPU. The placement is what CUDA's would be."));
@@ -116,13 +117,14 @@ report::Report report_on_group(const SessionSetup& setup, size_t group,
 // `latency` is the measured one.
 findings::ModelFacts facts_from(const engines::Observation& estimated, double latency) {
   const timeline::Breakdown& time = estimated.estimated.value();
-  const bool is_whole = std::ranges::all_of(estimated.survey.sizes, &timeline::StepSize::is_known);
+  const bool is_whole =
+      std::ranges::all_of(estimated.sized_run.sizes, &timeline::StepSize::is_known);
   findings::ModelFacts facts{.card = estimated.card.value().name};
   if (is_whole) facts.estimate_on_cuda = time.total;
 
   const double run_time = is_whole ? time.total : std::max(time.total, latency);
-  for (size_t i = 0; i < estimated.survey.copies.size(); ++i) {
-    const timeline::Copy& copy = estimated.survey.copies[i];
+  for (size_t i = 0; i < estimated.sized_run.copies.size(); ++i) {
+    const timeline::Copy& copy = estimated.sized_run.copies[i];
     const bool is_of_caller =
         copy.kind == timeline::CopyKind::Input || copy.kind == timeline::CopyKind::Output;
     if (is_of_caller && copy.tensor)
@@ -204,7 +206,7 @@ ModelAnalysis analyse_recorded_model(
   const std::optional<std::vector<uint8_t>> bytes = receive_message(child.socket());
   if (bytes) return from_message(nlohmann::json::from_msgpack(*bytes));
   return {.why_no_report =
-              fmt::format("its analysis crashed ({})", system::describe_end(child.wait()))};
+              fmt::format("its analysis crashed ({})", system::format_wait_status(child.wait()))};
 }
 
 }  // namespace ortdiag::jobs
