@@ -75,7 +75,7 @@ struct CompareCommand {
   Pair<jobs::ProfileOptions> options_of_each() {
     apply(inputs, options);
     choose_card(options);
-    if (!options.swept_lengths.empty()) throw InputError("compare takes one length for each --dim");
+    if (!options.swept_lengths.empty()) throw InputError("compare takes one size for each --dim");
     const std::vector<std::string> releases = CLI::detail::split(options.release, ',');
     if (releases.size() > 2)
       throw InputError("--ort takes one release, or two as in --ort 1.22,1.30");

@@ -26,8 +26,7 @@ std::map<std::string, std::vector<std::string>> parse_provider_options(
         word.rfind('=') != equals) {
       throw InputError(
           fmt::format("--provider-option takes one KEY=VALUE, as in prefer_nhwc=1, not '{}'; "
-                      "repeat the flag for "
-                      "more",
+                      "repeat the flag for more",
                       word));
     }
     std::vector<std::string>& values = options[word.substr(0, equals)];

@@ -132,8 +132,7 @@ void add_input_flags(CLI::App& app, InputFlags& inputs, jobs::ProfileOptions& op
                               const char* help) {
     app.add_option(flag, values, help)->option_text(form)->allow_extra_args(false);
   };
-  repeatable("--dim", inputs.dims, "NAME=8",
-             "Set an open dimension; NAME=1,8,32 tries each length");
+  repeatable("--dim", inputs.dims, "NAME=8", "Set a dynamic axis; NAME=1,8,32 tries each size");
   repeatable("--shape", inputs.shapes, "INPUT=1x3x224x224", "Set an input's shape");
   repeatable("--input", inputs.files, "[INPUT=]FILE",
              "Read an input from a .npy or .pb file, or all from a .npz or a test_data_set folder");

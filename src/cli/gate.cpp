@@ -19,7 +19,7 @@ std::string refuse_unknown(const std::string& code) {
              : fmt::format("'{}' is not a finding's code (`ortdiag explain` lists them)", code);
 }
 
-bool trips(const std::string& condition, const findings::Finding& finding) {
+bool fails_on(const std::string& condition, const findings::Finding& finding) {
   if (condition == "warning") return finding.severity >= Severity::Warning;
   return condition == "error" ? finding.severity == Severity::Error : finding.code == condition;
 }
@@ -83,7 +83,7 @@ int Gate::check(const report::Report& report, const std::string& lead) const {
   for (const std::string& condition : fail_on) {
     std::set<std::string> codes;
     for (const findings::Finding& finding : report.findings) {
-      if (trips(condition, finding)) codes.insert(finding.code);
+      if (fails_on(condition, finding)) codes.insert(finding.code);
     }
     if (codes.empty()) continue;
     print_error(fmt::format("{}--fail-on {}: found {}", printable(lead), condition,

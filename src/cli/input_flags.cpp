@@ -101,13 +101,13 @@ void apply(const InputFlags& flags, jobs::ProfileOptions& options) {
   for (const std::string& text : split_lists(flags.dims)) {
     const auto [name, lengths] = parse_setting(text, "--dim", "", "batch=1024, or batch=1,8,32");
     if (lengths.empty())
-      throw InputError(fmt::format("--dim {0} needs a length; write it like --dim {0}=8", name));
+      throw InputError(fmt::format("--dim {0} needs a size; write it like --dim {0}=8", name));
     if (lengths.size() == 1) {
       set_once(options.inputs.dims, name, lengths[0], "--dim");
       continue;
     }
     if (!options.swept_lengths.empty())
-      throw InputError("only one --dim can list several lengths; give the others one each");
+      throw InputError("only one --dim can list several sizes; give the others one each");
     options.swept_dim = name;
     options.swept_lengths = lengths;
   }
@@ -131,7 +131,7 @@ std::map<std::string, int64_t> parse_pins(const std::vector<std::string>& settin
   for (const std::string& text : split_lists(settings)) {
     const auto [name, lengths] = parse_setting(text, "--pin", "", "batch=8");
     if (lengths.size() != 1)
-      throw InputError(fmt::format("--pin {0} needs one length; write it like --pin {0}=8", name));
+      throw InputError(fmt::format("--pin {0} needs one size; write it like --pin {0}=8", name));
     set_once(pins, name, lengths[0], "--pin");
   }
   return pins;

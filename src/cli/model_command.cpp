@@ -124,7 +124,7 @@ int ModelCommand::run_several(Job job) const {
   if (reports.empty()) return status;
   if (const std::vector<std::string> unused = unused_names(options, used_names); !unused.empty())
     throw InputError(
-        fmt::format("no model has an input or an open dimension '{}'; leave it out", unused[0]));
+        fmt::format("no model has an input or a dynamic axis '{}'; leave it out", unused[0]));
 
   std::ranges::stable_sort(reports, report::is_worse);
   Outputs::print([&](bool colour) { return report::to_overview(reports, colour); });

@@ -20,9 +20,8 @@ namespace {
 
 constexpr const char* kNoSession =
     "no ONNX Runtime session was seen, so nothing was written. `record` sees Python programs, "
-    "unless "
-    "they run with -I, -E or -S, or clear PYTHONPATH. In C, C++ or C#, turn on ONNX Runtime's "
-    "profiling, and give its file to `ortdiag import`";
+    "unless they run with -I, -E or -S, or clear PYTHONPATH. In C, C++ or C#, turn on ONNX "
+    "Runtime's profiling, and give its file to `ortdiag import`";
 
 struct RecordCommand {
   std::vector<std::string> words;

@@ -91,7 +91,7 @@ struct RewriteCommand {
   void read_dimensions() {
     apply(inputs, options.session);
     if (!options.session.swept_lengths.empty())
-      throw InputError("--dim takes one length here, that of the first verification run");
+      throw InputError("--dim takes one size here, that of the first verification run");
     options.pinned_dims = parse_pins(pins);
   }
 
@@ -130,7 +130,7 @@ void add_pass_flags(CLI::App& app, RewriteCommand& command) {
       "GroupNorm's form: standard nodes, one kernel that needs CUDA (the default with --fuse), or "
       "GroupNormalization");
   command.group_norm_flag = app.get_option("--groupnorm");
-  app.add_option("--pin", command.pins, "Fix an open dimension in the result")
+  app.add_option("--pin", command.pins, "Fix a dynamic axis in the result")
       ->option_text("NAME=8")
       ->allow_extra_args(false);
   std::vector<std::string> names;

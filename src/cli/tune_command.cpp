@@ -35,7 +35,7 @@ struct TuneCommand {
   int run() {
     apply(inputs, options.session);
     if (!options.session.swept_lengths.empty())
-      throw InputError("tune takes one length for each --dim");
+      throw InputError("tune takes one size for each --dim");
     engine.apply(options.session);
     // Python can import a file of that name.
     if (outputs.model.empty())

@@ -44,7 +44,7 @@ void Call::require_support(bool condition, const char* feature) const {
 }
 
 std::shared_ptr<void>& Call::plan_slot(const Shape& key) {
-  // A loop whose shapes grow on every trip would otherwise keep a plan for each.
+  // A loop whose shapes grow on every iteration would otherwise keep a plan for each.
   constexpr size_t kMostPlans = 256;
   if (plans_.size() >= kMostPlans && !plans_.contains(key)) plans_.clear();
   return plans_[key];

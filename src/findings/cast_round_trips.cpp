@@ -49,9 +49,9 @@ const Rule kCastRoundTrips{
               .title = "Casts there and back",
               .finds = "A Cast between float types on CUDA whose only reader casts back, after "
                        "ONNX Runtime's optimizers.",
-              .matters = "Each pair is two passes over the tensor. Through float16 it also brings "
-                         "back the overflow that "
-                         "keeping its neighbours in float32 was meant to prevent.",
+              .matters =
+                  "Each pair is two passes over the tensor. Through float16 it also brings back "
+                  "the overflow that keeping its neighbours in float32 was meant to prevent.",
               .remedy = "Remove the pairs, so that the float32 nodes feed each other.",
               .passes = {&passes::kNoOps}},
     .needs = Needs::Edges,

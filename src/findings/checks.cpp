@@ -125,7 +125,7 @@ bool are_sized(const Evidence& evidence, std::span<const NodeId> nodes) {
 }
 
 bool is_sized(const Evidence& evidence, const timeline::Copy& copy) {
-  // A guessed loop counts as known if it was given its limit of trips, which a note says.
+  // A guessed loop counts as known if it was given its limit of iterations, which a note says.
   return (copy.bytes || copy.count == 0 || timeline::is_read_back(evidence.graph(), copy)) &&
          (copy.count > 1 || timeline::is_count_known(evidence.sized_run, evidence.totals, copy));
 }

@@ -1,4 +1,5 @@
-// Those with one cause are one finding.
+// Reports nodes that the CUDA provider cannot take. Nodes that fall back for the same reason make
+// one finding.
 #include <fmt/format.h>
 
 #include <algorithm>

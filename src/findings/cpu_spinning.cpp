@@ -37,10 +37,9 @@ const Rule kCpuSpinning{
          .title = "A busy CPU that is only waiting",
          .finds = "A model with shape arithmetic and no fallback, whose GPU idles because of small "
                   "launches or a loop. Never a warning.",
-         .matters =
-             "A CPU at 100% beside an idle GPU looks like a fallback. Here it is ONNX Runtime's "
-             "idle "
-             "threads, which wait by spinning, and the calling thread, which launches kernels.",
+         .matters = "A CPU at 100% beside an idle GPU looks like a fallback. Here it is ONNX "
+                    "Runtime's idle threads, which wait by spinning, and the calling thread, which "
+                    "launches kernels.",
          .remedy =
              "Set `session.intra_op.allow_spinning` to 0 and `intra_op_num_threads` to 1. That "
              "frees cores; it does not shorten the run."},

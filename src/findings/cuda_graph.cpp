@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <unordered_set>
+
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/findings/snippets.hpp"
 #include "ortdiag/inputs/cache.hpp"
@@ -41,7 +43,7 @@ std::vector<CaptureObstacle> capture_obstacles(const Evidence& evidence) {
       obstacles[1].nodes.push_back(id);
     if (placement::is_memcpy(node.op)) obstacles[2].nodes.push_back(id);
   }
-  // A fallback's Memcpy nodes speak for it.
+  // Work on the CPU causes the Memcpy nodes, so naming both would count one obstacle twice.
   if (!obstacles[2].nodes.empty()) obstacles.pop_back();
   std::erase_if(obstacles, [](const CaptureObstacle& obstacle) { return obstacle.nodes.empty(); });
   return obstacles;
@@ -56,10 +58,13 @@ bool can_replay(const Evidence& evidence) {
     if (graph.node(id).op.is(Trait::Random) || evidence.kernels[id].effort.waits > 0) return false;
   }
   // A replay does not repeat what the host reads or writes.
+  std::unordered_set<std::string_view> copied;
+  for (const timeline::Copy& copy : evidence.sized_run.copies) {
+    if (copy.tensor) copied.insert(*copy.tensor);
+  }
   const auto is_on_gpu = [&](const std::string& tensor) {
     const bool is_unused = graph.uses(tensor).empty() && !graph.is_output(tensor);
-    return is_unused ||
-           std::ranges::count(evidence.sized_run.copies, tensor, &timeline::Copy::tensor) > 0;
+    return is_unused || copied.contains(tensor);
   };
   return std::ranges::all_of(graph.inputs, is_on_gpu) &&
          std::ranges::all_of(graph.outputs, is_on_gpu);

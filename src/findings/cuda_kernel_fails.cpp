@@ -42,12 +42,11 @@ void check_cuda_kernel_fails(const Evidence& evidence, Findings& findings) {
 const Rule kCudaKernelFails{
     .about = {.code = "cuda-kernel-fails",
               .title = "A node that is placed on CUDA and cannot run there",
-              .finds = "Nodes outside their kernel's limits in the chosen release: more than 8 "
-                       "axes, a batch over 65,535 in attention or pooling, "
-                       "quantization by blocks, a zero point for each column, training mode, a "
-                       "batch-first recurrent layer, "
-                       "some inputs and outputs of attention, and GroupNorm's layout and group "
-                       "sizes. Always an error.",
+              .finds =
+                  "Nodes outside their kernel's limits in the chosen release: more than 8 axes, a "
+                  "batch over 65,535 in attention or pooling, quantization by blocks, a zero point "
+                  "for each column, training mode, a batch-first recurrent layer, some inputs and "
+                  "outputs of attention, and GroupNorm's layout and group sizes. Always an error.",
               .matters = "ONNX Runtime checks these limits only when it creates or runs the "
                          "kernel, too late to fall back to the CPU. "
                          "The same model often runs on the CPU provider.",

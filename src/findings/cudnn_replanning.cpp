@@ -130,10 +130,10 @@ const Rule kCudnnReplanning{
     .about =
         {.code = "cudnn-replanning",
          .title = "cuDNN plans again when a shape changes",
-         .finds =
-             "Convolutions on CUDA whose height, width or length is open or depends on the data. "
-             "It costs nothing while the sizes repeat, so it is a warning only if the model "
-             "computes a length from the data, or an imported profile shows the cost.",
+         .finds = "Convolutions on CUDA whose height, width or length is dynamic or depends on the "
+                  "data. "
+                  "It costs nothing while the sizes repeat, so it is a warning only if the model "
+                  "computes a length from the data, or an imported profile shows the cost.",
          .matters =
              "Planning can take longer than the convolution. From release 1.20 to 1.31, only the "
              "last shape's plan is kept, so alternating sizes pay on every run; a changing "

@@ -42,16 +42,17 @@ void check_decomposed_attention(const Evidence& evidence, Findings& findings) {
 }  // namespace
 
 const Rule kDecomposedAttention{
-    .about = {.code = "decomposed-attention",
-              .title = "Attention in pieces",
-              .finds = "A Softmax between two products of activations, with the scales, masks and "
-                       "Casts around it, after ONNX "
-                       "Runtime's fusions. It can be a warning from 8 MB of scores on.",
-              .matters = "The scores grow with the square of the sequence, and each node reads and "
-                         "writes them all. ONNX Runtime "
-                         "fuses only one old spelling by itself.",
-              .remedy = "Fuse each layer into one attention operator. It gains most in float16.",
-              .passes = {&passes::kAttention}},
+    .about =
+        {.code = "decomposed-attention",
+         .title = "Attention in pieces",
+         .finds =
+             "A Softmax between two products of activations, with the scales, masks and Casts "
+             "around it, after ONNX Runtime's fusions. It can be a warning from 8 MB of scores on.",
+         .matters = "The scores grow with the square of the sequence, and each node reads and "
+                    "writes them all. ONNX Runtime "
+                    "fuses only one old spelling by itself.",
+         .remedy = "Fuse each layer into one attention operator. It gains most in float16.",
+         .passes = {&passes::kAttention}},
     .needs = Needs::Edges,
     .check = check_decomposed_attention};
 

@@ -129,10 +129,9 @@ const Rule kDecomposedGroupNorm{
     .about =
         {.code = "decomposed-groupnorm",
          .title = "GroupNorm in pieces",
-         .finds =
-             "GroupNorm as exporters spell it, around an InstanceNormalization or a pair of means, "
-             "and "
-             "the standard GroupNormalization, which has no kernel and is expanded into 29 nodes.",
+         .finds = "GroupNorm as exporters spell it, around an InstanceNormalization or a pair of "
+                  "means, and the standard GroupNormalization, which has no kernel and is expanded "
+                  "into 29 nodes.",
          .matters =
              "ONNX Runtime fuses none of these. The tensor is read and written several times, "
              "and cuDNN gives each group of an InstanceNormalization to one thread block, so a "

@@ -118,10 +118,10 @@ void report_growing_arena(const Evidence& evidence, Findings& findings,
       std::ranges::none_of(peak.tensors, has_open_size))
     return;
   add(findings, kGpuMemory, Severity::Info, {},
-      fmt::format("At these sizes the tensors take {} at their peak (estimated), and the sizes are "
-                  "open. ONNX Runtime's arena "
-                  "doubles to fit the largest run, and never gives memory back.",
-                  format_bytes(peak.bytes - peak.weights)),
+      fmt::format(
+          "At these sizes the tensors take {} at their peak (estimated), and the sizes are open. "
+          "ONNX Runtime's arena doubles to fit the largest run, and never gives memory back.",
+          format_bytes(peak.bytes - peak.weights)),
       Remedy::optional(
           "If memory grows too far, run your largest size first. Or grow the arena by no more than "
           "is asked, and shrink it after a large run:\n"

@@ -93,9 +93,8 @@ const Rule kIoCopies{
              "Input and output copies of 1 MB or 5% of the run. No Memcpy node or warning of ONNX "
              "Runtime's shows them.",
          .matters = "`session.run` takes and returns host arrays. A timing of PyTorch with its "
-                    "tensors on the "
-                    "GPU leaves those copies out, which explains many reports that ONNX Runtime is "
-                    "slower.",
+                    "tensors on the GPU leaves those copies out, which explains many reports that "
+                    "ONNX Runtime is slower.",
          .remedy =
              "Bind whatever is made, reused or consumed on the GPU with IOBinding; the finding "
              "has the code for your model. Otherwise move less: feed uint8 images, and reduce "

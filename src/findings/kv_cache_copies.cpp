@@ -59,10 +59,9 @@ const Rule kKvCacheCopies{
     .about =
         {.code = "kv-cache-copies",
          .title = "A key-value cache that crosses the bus for every token",
-         .finds =
-             "Copied inputs and outputs that pair up as past and present, by their names or "
-             "because "
-             "the output extends the input. A warning from 1 MB on. `io-copies` counts their time.",
+         .finds = "Copied inputs and outputs that pair up as past and present, by their names or "
+                  "because the output extends the input. A warning from 1 MB on. `io-copies` "
+                  "counts their time.",
          .matters =
              "`session.run` downloads the whole cache after each step and uploads it before the "
              "next, though the host never reads it. The bytes per token grow with the sequence, "

@@ -56,18 +56,16 @@ void check_launch_bound(const Evidence& evidence, Findings& findings) {
 }  // namespace
 
 const Rule kLaunchBound{
-    .about = {.code = "launch-bound",
-              .title = "Too little work for each launch",
-              .finds =
-                  "A run in which at least half of the launches take under 10 us, and the GPU "
-                  "idles for 2% "
-                  "of the time or more. An estimate is a warning only from 1 ms of idle time on.",
-              .matters =
-                  "The host needs some microseconds to issue each kernel. If kernels are shorter "
-                  "than that, the GPU waits for the host, and a faster card changes nothing.",
-              .remedy =
-                  "Use a larger batch, or replay the launches as a CUDA graph with the provider "
-                  "option `enable_cuda_graph`."},
+    .about =
+        {.code = "launch-bound",
+         .title = "Too little work for each launch",
+         .finds =
+             "A run in which at least half of the launches take under 10 us, and the GPU idles for "
+             "2% of the time or more. An estimate is a warning only from 1 ms of idle time on.",
+         .matters = "The host needs some microseconds to issue each kernel. If kernels are shorter "
+                    "than that, the GPU waits for the host, and a faster card changes nothing.",
+         .remedy = "Use a larger batch, or replay the launches as a CUDA graph with the provider "
+                   "option `enable_cuda_graph`."},
     .needs = Needs::GpuTimes,
     .check = check_launch_bound};
 

@@ -19,7 +19,8 @@ void check_loop_copies(const Evidence& evidence, Findings& findings) {
                   node_label(evidence, worst.loop), list_some(worst.uploaded),
                   iterations_in_words(evidence, worst),
                   cost_in_words(evidence, cost, std::ranges::all_of(loops, &LoopCopies::is_whole))),
-      "Compute what does not change before the loop, on the GPU. Use the trip's number only where "
+      "Compute what does not change before the loop, on the GPU. Use the iteration's number only "
+      "where "
       "the host reads it, as in a Slice, or carry a counter on the GPU.",
       cost, "uploads inside a loop");
 }
@@ -31,10 +32,10 @@ const Rule kLoopCopies{
         {.code = "loop-copies",
          .title = "Uploads inside a loop",
          .finds = "A Loop or Scan that downloads nothing, but uploads something each time: "
-                  "the trip's number, its condition, or a host value from outside.",
-         .matters =
-             "ONNX Runtime brings a subgraph's inputs to their readers anew on every trip, even "
-             "those that never change.",
+                  "the iteration's number, its condition, or a host value from outside.",
+         .matters = "ONNX Runtime brings a subgraph's inputs to their readers anew on every "
+                    "iteration, even "
+                    "those that never change.",
          .remedy =
              "Move such values to the GPU before the loop, or replace the loop with operators on "
              "the whole tensor.",

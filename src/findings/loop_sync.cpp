@@ -8,7 +8,7 @@
 namespace ortdiag::findings {
 namespace {
 
-// Whether a trip computes with the result of the one before.
+// Whether an iteration computes with the result of the one before.
 bool is_recurrence(const Evidence& evidence, NodeId loop) {
   const graph::Graph& graph = evidence.graph();
   const auto computes = [&](const graph::Use& use) {
@@ -32,9 +32,9 @@ bool walks_the_batch(const Evidence& evidence, const LoopCopies& loop) {
   const bool is_from_a_shape = known != evidence.shapes.trip_counts.end() &&
                                known->second.most.is_known() && !known->second.most.constant();
   if (is_recurrence(evidence, loop.loop)) return false;
-  return (loop.trips > 1 || is_from_a_shape) &&
+  return (loop.iterations > 1 || is_from_a_shape) &&
          std::ranges::any_of(evidence.seen.inputs, [&](const observation::Input& input) {
-           return input.shape.size() > 1 && input.shape[0] == loop.trips;
+           return input.shape.size() > 1 && input.shape[0] == loop.iterations;
          });
 }
 
@@ -72,7 +72,7 @@ void report_downloads(const Evidence& evidence, Findings& findings,
   const char* unnamed = evidence.has_edges ? "its condition" : "a value";
   add(findings, kLoopSync, Severity::Warning, names_of(evidence, nodes),
       fmt::format("{} waits for the GPU on each of its {}{}, to download {}. {} copies take {}, "
-                  "and the GPU idles while each trip is launched.{}",
+                  "and the GPU idles while each iteration is launched.{}",
                   node_label(evidence, worst.loop), iterations_in_words(evidence, worst),
                   per_sample ? " (once per image or sample of the batch)" : "",
                   worst.downloaded.empty() ? unnamed : list_some(worst.downloaded),
@@ -84,7 +84,7 @@ void report_downloads(const Evidence& evidence, Findings& findings,
       remedy_for(evidence, worst, per_sample), cost, "copies inside a loop");
 }
 
-// ONNX Runtime waits after every trip of a Loop, even if the condition is on the host already.
+// ONNX Runtime waits after every iteration of a Loop, even if the condition is on the host already.
 void report_plain_waits(const Evidence& evidence, Findings& findings,
                         const std::vector<LoopCopies>& reported) {
   const graph::Graph& graph = evidence.graph();
@@ -92,22 +92,22 @@ void report_plain_waits(const Evidence& evidence, Findings& findings,
   std::optional<LoopCopies> longest;
   for (NodeId id = 0; id + 1 < evidence.kernels.size(); ++id) {
     if (!graph.node(id).op.is("Loop") || evidence.kernels[id].effort.waits == 0) continue;
-    const LoopCopies loop{.loop = id, .trips = evidence.totals[id + 1].calls};
+    const LoopCopies loop{.loop = id, .iterations = evidence.totals[id + 1].calls};
     const bool repeats =
-        loop.trips > 1 || std::ranges::binary_search(evidence.sized_run.guessed, id);
+        loop.iterations > 1 || std::ranges::binary_search(evidence.sized_run.guessed, id);
     if (!repeats || std::ranges::count(reported, id, &LoopCopies::loop) > 0) continue;
     nodes.push_back(id);
-    if (!longest || loop.trips > longest->trips) longest = loop;
+    if (!longest || loop.iterations > longest->iterations) longest = loop;
   }
   if (!longest) return;
   // A measured wait shows as the GPU's idle time, which belongs to no node.
   const double cost = time_of(evidence, nodes);
-  constexpr int64_t kManyTrips = 100;
+  constexpr int64_t kManyIterations = 100;
   add(findings, kLoopSync,
-      longest->trips >= kManyTrips ? Severity::Warning : severity_by_cost(evidence, cost),
+      longest->iterations >= kManyIterations ? Severity::Warning : severity_by_cost(evidence, cost),
       names_of(evidence, nodes),
       fmt::format("{} waits for the GPU after each of its {}, as every Loop does, so the GPU idles "
-                  "while the next trip is launched.{}",
+                  "while the next iteration is launched.{}",
                   node_label(evidence, longest->loop), iterations_in_words(evidence, *longest),
                   evidence.is_measured
                       ? ""
@@ -128,14 +128,16 @@ void check_loop_sync(const Evidence& evidence, Findings& findings) {
 const Rule kLoopSync{
     .about =
         {.code = "loop-sync",
-         .title = "A loop that waits for the GPU on every trip",
-         .finds = "A Loop with work on the GPU, since ONNX Runtime waits after each trip, and a "
-                  "Scan with a download in each trip. "
-                  "A warning if each trip downloads something, if there are 100 trips, or if the "
-                  "waits take a tenth of the run.",
-         .matters =
-             "The host cannot launch the next trip until the GPU has finished this one, so the "
-             "two never work at once. No Memcpy node shows it.",
+         .title = "A loop that waits for the GPU on every iteration",
+         .finds =
+             "A Loop with work on the GPU, since ONNX Runtime waits after each iteration, and a "
+             "Scan with a download in each iteration. "
+             "A warning if each iteration downloads something, if there are 100 iterations, or if "
+             "the "
+             "waits take a tenth of the run.",
+         .matters = "The host cannot launch the next iteration until the GPU has finished this "
+                    "one, so the "
+                    "two never work at once. No Memcpy node shows it.",
          .remedy = "Work on the whole batch in place of looping over it, or unroll a short loop.",
          .passes = {&passes::kBatchLoops, &passes::kSequences, &passes::kBranches,
                     &passes::kRepeatLoops, &passes::kUnroll}},

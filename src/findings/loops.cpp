@@ -28,11 +28,11 @@ std::vector<LoopCopies> loops_with_copies(const Evidence& evidence, bool that_wa
   for (NodeId id = 0; id < graph.nodes().size(); ++id) {
     const std::optional<NodeId> parent = graph.node(id).parent;
     if (parent && loops.contains(*parent))
-      loops[*parent].trips = std::max(loops[*parent].trips, evidence.totals[id].calls);
+      loops[*parent].iterations = std::max(loops[*parent].iterations, evidence.totals[id].calls);
   }
   std::vector<LoopCopies> chosen;
   for (auto& [id, loop] : loops) {
-    if (loop.waits_on_every_trip() == that_wait) chosen.push_back(std::move(loop));
+    if (loop.waits_on_every_iteration() == that_wait) chosen.push_back(std::move(loop));
   }
   std::ranges::stable_sort(chosen, std::greater(), &LoopCopies::time);
   return chosen;
@@ -50,8 +50,8 @@ std::pair<std::vector<NodeId>, double> add_up(std::span<const LoopCopies> loops)
 
 std::string iterations_in_words(const Evidence& evidence, const LoopCopies& loop) {
   const bool is_guessed = std::ranges::binary_search(evidence.sized_run.guessed, loop.loop);
-  if (is_guessed && loop.trips <= 1) return "trips";
-  return counted(loop.trips, "trip") + (is_guessed ? " or fewer per run" : " per run");
+  if (is_guessed && loop.iterations <= 1) return "iterations";
+  return counted(loop.iterations, "iteration") + (is_guessed ? " or fewer per run" : " per run");
 }
 
 }  // namespace ortdiag::findings

@@ -9,7 +9,7 @@ std::span<const Explanation> explained_messages() {
        .title = "\"Some nodes were not assigned to the preferred execution providers\"",
        .finds = "ONNX Runtime logs this warning when it creates a session in which at least one "
                 "node is on the CPU.",
-       .matters = "By itself it means nothing for speed. Nearly every model with open dimensions "
+       .matters = "By itself it means nothing for speed. Nearly every model with dynamic axes "
                   "sets it off, through shape arithmetic that causes no copy. It reads the same "
                   "for a convolution on the CPU.",
        .remedy = "`ortdiag diagnose MODEL` tells the two apart. If it finds only "

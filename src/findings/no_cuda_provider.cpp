@@ -95,13 +95,11 @@ const Rule kNoCudaProvider{
         {.code = "no-cuda-provider",
          .title = "The session did not use the CUDA provider",
          .finds = "A recorded session or an imported profile that ran on the CPU, or a CUDA "
-                  "provider that does "
-                  "not load for `--engine onnxruntime`.",
+                  "provider that does not load for `--engine onnxruntime`.",
          .matters = "If the provider cannot be loaded, ONNX Runtime logs a warning and runs the "
-                    "whole model "
-                    "on the CPU. The usual causes are the onnxruntime package installed over "
-                    "onnxruntime-gpu, "
-                    "and CUDA or cuDNN libraries that are missing or of another major version.",
+                    "whole model on the CPU. The usual causes are the onnxruntime package "
+                    "installed over onnxruntime-gpu, and CUDA or cuDNN libraries that are missing "
+                    "or of another major version.",
          .remedy =
              "Install only onnxruntime-gpu, ask for the provider, and check that you got it.\n"
              "    session = ort.InferenceSession(path, providers=[\"CUDAExecutionProvider\"])\n"

@@ -29,8 +29,8 @@ const Rule kSavedMemcpy{
               .finds =
                   "MemcpyToHost and MemcpyFromHost nodes in the model itself. Always a warning.",
               .matters = "`optimized_model_filepath` writes the graph after placement. Its copies "
-                         "stay, even on a release that "
-                         "no longer needs them, and they hold the nodes between them on the CPU.",
+                         "stay, even on a release that no longer needs them, and they hold the "
+                         "nodes between them on the CPU.",
               .remedy = "Go back to the original model, or save the optimized one from a CPU "
                         "session at the basic level.",
               .passes = {&passes::kNoOps},

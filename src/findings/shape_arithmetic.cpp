@@ -77,12 +77,12 @@ const Rule kShapeArithmetic{
              "Nodes that compute sizes from a Shape, and that ONNX Runtime keeps on the CPU on "
              "purpose. This is also their reason in the list of nodes. Never a warning.",
          .matters = "It rarely does. Each takes a microsecond or two while the GPU works, and the "
-                    "result is "
-                    "needed on the host anyway. They only look alarming, since they set off ONNX "
-                    "Runtime's "
-                    "warning about unassigned nodes. Hundreds of them can add up in a small model.",
+                    "result is needed on the host anyway. They only look alarming, since they set "
+                    "off ONNX Runtime's warning about unassigned nodes. Hundreds of them can add "
+                    "up in a small model.",
          .remedy = "Usually nothing. Fixed input shapes let ONNX Runtime fold most of them away.",
-         .passes = {&passes::kShapes}},
+         .passes = {&passes::kShapes},
+         .is_always_named = true},
     .needs = Needs::Copies,
     .check = check_shape_arithmetic};
 

@@ -131,7 +131,7 @@ std::string remedy_for(const Evidence& evidence, NodeId id) {
         layout);
   }
   if (op.is(Trait::MatrixProduct)) {
-    return "cuBLAS is slow on these shapes. Try float16 or lengths that are multiples of 8, and "
+    return "cuBLAS is slow on these shapes. Try float16 or sizes that are multiples of 8, and "
            "merge many small products into one.";
   }
   return std::string(kSlowKernel.about.remedy);

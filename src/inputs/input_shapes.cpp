@@ -163,7 +163,7 @@ class Resolver {
     std::set<std::string> labels;
     for (const OpenDim& dim : open_) labels.insert(dim.label);
     throw InputError(
-        fmt::format("the model's inputs have no open dimension '{}'; {}", name,
+        fmt::format("the model's inputs have no dynamic axis '{}'; {}", name,
                     labels.empty() ? "their shapes are fixed, so leave --dim out"
                                    : "choose from " + listed({labels.begin(), labels.end()}, 12)));
   }
@@ -178,7 +178,7 @@ class Resolver {
                                     format_shape(shape), input, declared(*dims), why));
     };
     if (dims->size() != shape.size())
-      throw misfit(fmt::format("give {}", counted(std::ssize(*dims), "length")));
+      throw misfit(fmt::format("give {}", counted(std::ssize(*dims), "size")));
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       const Dim& dim = (*dims)[axis];
       if (dim.length && *dim.length != shape[axis])

@@ -10,7 +10,7 @@ struct InputShapes {
   std::map<std::string, int64_t> defaulted_dims;
 };
 
-// A shape for every input: as given in `shapes`, else from the model's own with its open dimensions
+// A shape for every input: as given in `shapes`, else from the model's own with its dynamic axes
 // filled in.
 InputShapes resolve_shapes(const graph::Graph& graph, const std::map<std::string, Shape>& shapes,
                            const std::map<std::string, int64_t>& dims, int default_size,

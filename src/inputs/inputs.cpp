@@ -172,7 +172,7 @@ class Generator {
     return fmt::format("near {}", fill.number);
   }
 
-  // The shortest open axis of any input that is not of length 1.
+  // The shortest dynamic axis of any input that is not of length 1.
   int64_t shortest_sequence() const {
     std::optional<int64_t> shortest;
     for (const auto& [input, shape] : shapes_.by_input) {

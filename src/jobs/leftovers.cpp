@@ -62,10 +62,10 @@ std::vector<report::Leftover> explain_leftovers(const PlacementSummary& after,
          fmt::format(
              "{} {}", counted(count, "copy", "copies"),
              to_device
-                 ? "to the GPU, of lengths that these nodes compute with"
+                 ? "to the GPU, of sizes that these nodes compute with"
                  : "to the host, of sizes or conditions that the GPU computes for these nodes"),
          advise(readers, result, offers,
-                to_device ? "--pin NAME=LENGTH makes such lengths constant."
+                to_device ? "--pin NAME=SIZE makes such sizes constant."
                           : "Derive them from shapes or constants in the model's code, if they "
                             "need not depend on the data.")});
   }
@@ -78,9 +78,9 @@ std::vector<report::Leftover> explain_leftovers(const PlacementSummary& after,
     if (!key.first) {
       advice = advise(nodes, result, offers, remedy);
     } else if (std::ranges::any_of(result.refusals, is_kept_for_time)) {
-      advice = advise(nodes, result, offers, "--pin NAME=LENGTH would remove it.");
+      advice = advise(nodes, result, offers, "--pin NAME=SIZE would remove it.");
     } else {
-      advice = "It is harmless. It handles open dimensions, so --pin NAME=LENGTH would remove it.";
+      advice = "It is harmless. It handles dynamic axes, so --pin NAME=SIZE would remove it.";
     }
     const std::string count = counted(std::ssize(nodes), "node");
     leftovers.push_back({nodes, fmt::format("{} on the CPU: {}", count, key.second), advice});

@@ -53,7 +53,7 @@ class Tuner {
                .notes = seen.model->notes};
     if (!seen.defaulted_dims.empty())
       report_.notes.emplace_back(
-          fmt::format("Open dimensions took defaults: {}. Set yours with --dim or --shape.",
+          fmt::format("Dynamic axes took defaults: {}. Set yours with --dim or --shape.",
                       inputs::format_dims(seen.defaulted_dims)));
     report_.is_measured = seen.timing.has_value();
     const changes::Ranked best =

@@ -19,7 +19,7 @@ class LoopBatcher {
 
   Rewrite batch() {
     const size_t carried = body_.inputs.size() - 2;
-    if (!find_counters(carried) || !runs_every_trip()) return NoMatch{};
+    if (!find_counters(carried) || !runs_every_iteration()) return NoMatch{};
     varying_.insert(body_.inputs.begin(), body_.inputs.end());
     for (const NodeId id : nodes_of(c_.graph, c_.id_of(loop_), 0)) {
       const Node& node = c_.graph.node(id);
@@ -117,7 +117,7 @@ class LoopBatcher {
     return is_wide && counters_.contains(cast ? cast->input(0) : tensor);
   }
 
-  // Each carried value must count the trips from 0.
+  // Each carried value must count the iterations from 0.
   bool find_counters(size_t carried) {
     counters_.insert(body_.inputs[0]);
     for (size_t i = 0; i < carried; ++i) {
@@ -130,7 +130,7 @@ class LoopBatcher {
                                [&](const std::string& output) { return is_next_count(output); });
   }
 
-  bool runs_every_trip() {
+  bool runs_every_iteration() {
     const graph::TripCount& count = c_.shapes.trip_counts.at(c_.id_of(loop_));
     trips_ = count.most;
     if (count.is_exact) return true;
@@ -240,8 +240,8 @@ class LoopBatcher {
   Expr trips_;
   std::set<std::string> counters_;
   std::vector<std::string> samples_;  // What the body takes from a batch.
-  std::set<std::string> varying_;     // What differs from trip to trip.
-  // For some of those, the tensor that holds all trips' values.
+  std::set<std::string> varying_;     // What differs from iteration to iteration.
+  // For some of those, the tensor that holds all iterations' values.
   std::map<std::string, std::string> batched_;
 };
 

@@ -118,16 +118,15 @@ void pass_scalars_as_arguments(const Context& c, Proposals& proposals) {
 
 }  // namespace
 
-const Pass kHostScalars{
-    .name = "host-scalars",
-    .summary = "Hands a length to the GPU as a kernel's argument, not by a copy.",
-    .goal = Goal::RemoveFallbacks,
-    .propose = pass_scalars_as_arguments,
-    .details = R"md(
+const Pass kHostScalars{.name = "host-scalars",
+                        .summary = "Hands a size to the GPU as a kernel's argument, not by a copy.",
+                        .goal = Goal::RemoveFallbacks,
+                        .propose = pass_scalars_as_arguments,
+                        .details = R"md(
 A size lives on the host, so GPU arithmetic on it needs a Memcpy node. But Range reads its start on
 the host and writes it on the GPU, and with a step past its limit it writes nothing else.
 )md",
-    .example = {18, R"(
+                        .example = {18, R"(
 g (float[N] x) => (y) {
   a = Neg(x)
   size = Shape(a)

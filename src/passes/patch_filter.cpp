@@ -1,12 +1,18 @@
 #include "patch_filter.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace ortdiag::passes {
 namespace {
 
 // For finding the harmful patches of one sweep, in nodes predicted.
 constexpr size_t kSearchBudget = 500'000;
+// A sweep with more patches than this is not searched in full: a sample stands for its equals.
+constexpr size_t kMostPatchesToSearch = 100;
+constexpr size_t kFewestPatchesToSample = 12;
+constexpr size_t kSampleSize = 4;
 // Peak memory may double, or grow by this much.
 constexpr double kNegligibleBytes = 64 << 20;
 
@@ -32,6 +38,8 @@ bool saves_time(const State& tried, const State& best) {
          !doubles(so_far->peak_bytes, cost->peak_bytes);
 }
 
+using Patches = std::vector<const Patch*>;
+
 class PatchFilter {
  public:
   PatchFilter(const Proposals& proposals, Goal goal, const State& before, const State& start)
@@ -41,36 +49,84 @@ class PatchFilter {
         opset_(proposals.opset.value_or(before.context.opset())),
         tries_left_(proposals.opset ? 1 : 16 + kSearchBudget / (before.graph.nodes().size() + 1)) {}
 
-  void filter_patches(std::span<const Patch* const> patches) {
-    Harm harm = Harm::Placement;
-    if (tries_left_ > 0) {
-      --tries_left_;
-      std::vector<const Patch*> tried = result.accepted;
-      tried.insert(tried.end(), patches.begin(), patches.end());
-      auto state = std::make_unique<State>(apply(before_.graph, tried, opset_), options());
-      const std::optional<Harm> found = find_harm(*state);
-      if (!found) {
-        result.accepted = std::move(tried);
-        result.after = std::move(state);
-        return;
-      }
-      harm = *found;
-    }
-    if (patches.size() <= 1 || tries_left_ == 0) {
-      for (const Patch* patch : patches) result.rejected.emplace_back(patch, harm);
-      return;
-    }
-    filter_patches(patches.first(patches.size() / 2));
-    filter_patches(patches.subspan(patches.size() / 2));
+  FilteredPatches filter(const Patches& all) && {
+    takes_samples_ = all.size() > kMostPatchesToSearch;
+    search(all);
+    return std::move(result_);
   }
-
-  FilteredPatches result;
 
  private:
   const Options& options() const { return before_.context.options; }
 
+  // With the patches that are accepted so far.
+  std::unique_ptr<State> state_with(std::span<const Patch* const> patches) {
+    --tries_left_;
+    Patches tried = result_.accepted;
+    tried.insert(tried.end(), patches.begin(), patches.end());
+    return std::make_unique<State>(apply(before_.graph, tried, opset_), options());
+  }
+
+  std::optional<Harm> try_to_accept(std::span<const Patch* const> patches) {
+    if (tries_left_ == 0) return Harm::Placement;
+    std::unique_ptr<State> state = state_with(patches);
+    if (const std::optional<Harm> harm = find_harm(*state)) return harm;
+    result_.accepted.insert(result_.accepted.end(), patches.begin(), patches.end());
+    result_.after = std::move(state);
+    return std::nullopt;
+  }
+
+  void reject(std::span<const Patch* const> patches, Harm harm) {
+    for (const Patch* patch : patches) result_.rejected.emplace_back(patch, harm);
+  }
+
+  void search(std::span<const Patch* const> patches) {
+    const std::optional<Harm> harm = try_to_accept(patches);
+    if (!harm) return;
+    if (patches.size() <= 1 || tries_left_ == 0) {
+      reject(patches, *harm);
+      return;
+    }
+    const Patches promising = drop_hopeless(patches);
+    const std::span<const Patch* const> rest = promising;
+    const size_t middle = rest.size() / 2;
+    if (middle > 0) search(rest.first(middle));
+    if (!rest.empty()) search(rest.subspan(middle));
+  }
+
+  // Empty if any patch of the sample is harmless by itself.
+  std::optional<Harm> harm_of_sample(const Patches& alike) {
+    std::optional<Harm> harm;
+    for (size_t i = 0; i < kSampleSize && tries_left_ > 0; ++i) {
+      const size_t index = i * (alike.size() - 1) / (kSampleSize - 1);
+      harm = find_harm(*state_with({&alike[index], 1}));
+      if (!harm) break;
+    }
+    return harm;
+  }
+
+  // A graph of many equal layers has many equal patches. Where all are harmful, halving would
+  // predict the whole graph twice for each.
+  Patches drop_hopeless(std::span<const Patch* const> all) {
+    const auto op_type = [&](const Patch* patch) -> const std::string& {
+      return before_.graph.node(patch->anchor).op.type;
+    };
+    std::map<std::string, Patches> by_op_type;
+    for (const Patch* patch : all) by_op_type[op_type(patch)].push_back(patch);
+    std::set<std::string> hopeless;
+    for (const auto& [type, alike] : by_op_type) {
+      if (!takes_samples_ || alike.size() < kFewestPatchesToSample) continue;
+      if (const std::optional<Harm> harm = harm_of_sample(alike)) {
+        reject(alike, *harm);
+        hopeless.insert(type);
+      }
+    }
+    Patches promising(all.begin(), all.end());
+    std::erase_if(promising, [&](const Patch* patch) { return hopeless.contains(op_type(patch)); });
+    return promising;
+  }
+
   std::optional<Harm> find_harm(const State& tried) const {
-    const State& best = result.after ? *result.after : before_;
+    const State& best = result_.after ? *result_.after : before_;
     if (tried.placed.copies.size() > best.placed.copies.size()) return Harm::Placement;
     if (tried.costly_cpu_nodes > best.costly_cpu_nodes) return Harm::Placement;
     if (tried.stale_shape_risks > best.stale_shape_risks) return Harm::StaleShape;
@@ -98,6 +154,8 @@ class PatchFilter {
   const State& start_;
   int opset_;
   size_t tries_left_;
+  bool takes_samples_ = false;
+  FilteredPatches result_;
 };
 
 }  // namespace
@@ -128,9 +186,7 @@ FilteredPatches filter_patches(const Proposals& proposals, Goal goal, const Stat
             {},
             std::make_unique<State>(apply(before.graph, all, proposals.opset.value()),
                                     before.context.options)};
-  PatchFilter filter(proposals, goal, before, start);
-  filter.filter_patches(all);
-  return std::move(filter.result);
+  return PatchFilter(proposals, goal, before, start).filter(all);
 }
 
 }  // namespace ortdiag::passes

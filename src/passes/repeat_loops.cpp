@@ -1,4 +1,5 @@
-// The Loop that torch.repeat_interleave exports for an open axis -> Unsqueeze, Expand and Reshape.
+// The Loop that torch.repeat_interleave exports for a dynamic axis -> Unsqueeze, Expand and
+// Reshape.
 #include <algorithm>
 
 #include "context.hpp"
@@ -83,7 +84,7 @@ const Pass kRepeatLoops{
     .assumes = "the repeated tensor is not empty.",
     .propose = each_node<repeat_at_once>,
     .details = R"md(
-This is how PyTorch exports `repeat_interleave` along an open axis.
+This is how PyTorch exports `repeat_interleave` along a dynamic axis.
 )md",
     .example = {18, R"(
 g (float[2, T] x) => (y) <int64 one = {1}, bool go = {1}, int64[2] twice = {1, 2}> {

@@ -219,7 +219,7 @@ void fold_shapes(const Context& c, Proposals& proposals) {
 
 const Pass kShapes{
     .name = "shapes",
-    .summary = "Folds shape arithmetic, keeping open dimensions open.",
+    .summary = "Folds shape arithmetic, keeping dynamic axes dynamic.",
     .assumes =
         "a size beside the -1 of a Reshape is not 0, and float32 and int32 hold a size exactly.",
     .prepares_others = true,

@@ -43,8 +43,9 @@ graph::Shapes infer(const graph::Graph& graph, const inputs::InputSizes& inputs)
                              : graph::infer_shapes(specialize(graph, inputs, {}), inputs.shapes);
   for (int round = 0; round < kMostRounds && !inputs.shapes.empty(); ++round) {
     const size_t before = counted.size();
-    for (const auto& [id, trips] : shapes.trip_counts) {
-      if (!trips.is_exact && trips.most.constant().value_or(INT64_MAX) <= kLargestRealLimit)
+    for (const auto& [id, iterations] : shapes.trip_counts) {
+      if (!iterations.is_exact &&
+          iterations.most.constant().value_or(INT64_MAX) <= kLargestRealLimit)
         counted.insert(id);
     }
     if (counted.size() == before) break;

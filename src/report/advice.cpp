@@ -35,21 +35,30 @@ std::string change_in_words(const RankedChange& change) {
   return text;
 }
 
-std::vector<LabelledLine> throughput_lines(const Report& report) {
+std::vector<LabelledLine> generation_lines(const Report& report) {
+  const auto& generation = report.generation;
+  if (!generation) return {};
   std::vector<LabelledLine> lines;
-  if (const auto& generation = report.generation) {
-    if (generation->prefill)
-      lines.push_back({"Prefill", step_in_words(report, *generation->prefill)});
-    lines.push_back(
-        {"Decode", fmt::format("{}. The cache holds {}.", step_in_words(report, generation->decode),
-                               format_bytes(generation->cache_bytes))});
-  }
-  if (const auto& batching = report.batching) {
-    lines.push_back(
-        {"Batch", fmt::format("{} per sample at a batch of {}, against {} at {}; estimated",
-                              format_time(batching->per_sample_then), batching->larger_batch,
-                              format_time(batching->per_sample), batching->batch)});
-  }
+  if (generation->prefill)
+    lines.push_back({"Prefill", step_in_words(report, *generation->prefill)});
+  lines.push_back(
+      {"Decode", fmt::format("{}. The cache holds {}.", step_in_words(report, generation->decode),
+                             format_bytes(generation->cache_bytes))});
+  return lines;
+}
+
+std::optional<LabelledLine> batching_line(const Report& report) {
+  const auto& batching = report.batching;
+  if (!batching) return std::nullopt;
+  return LabelledLine{"Batch",
+                      fmt::format("{} per sample at a batch of {}, against {} at {}; estimated",
+                                  format_time(batching->per_sample_then), batching->larger_batch,
+                                  format_time(batching->per_sample), batching->batch)};
+}
+
+std::vector<LabelledLine> throughput_lines(const Report& report) {
+  std::vector<LabelledLine> lines = generation_lines(report);
+  if (const std::optional<LabelledLine> line = batching_line(report)) lines.push_back(*line);
   return lines;
 }
 

@@ -13,7 +13,9 @@ struct LabelledLine {
   std::string label;
   std::string text;
 };
-// Those of the report's generation and batching.
+std::vector<LabelledLine> generation_lines(const Report& report);
+std::optional<LabelledLine> batching_line(const Report& report);
+// Both of those.
 std::vector<LabelledLine> throughput_lines(const Report& report);
 
 }  // namespace ortdiag::report

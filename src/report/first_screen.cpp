@@ -49,8 +49,10 @@ class FirstScreen {
     block(Importance::Always).blank_line();
     write_timing(report_, block(Importance::Time));
     op_types();
-    for (const auto& [label, text] : throughput_lines(report_))
-      write_labelled(label, text, block(label == "Batch" ? Importance::Finding : Importance::Time));
+    for (const auto& [label, text] : generation_lines(report_))
+      write_labelled(label, text, block(Importance::Time));
+    if (const std::optional<LabelledLine> line = batching_line(report_))
+      write_labelled(line->label, line->text, block(Importance::Finding));
     write_sweep_table(report_, block(Importance::Warning));
     block(Importance::Always).blank_line();
     main_findings();
@@ -144,12 +146,26 @@ class FirstScreen {
            (finding.severity == Severity::Warning && !is_covered);
   }
 
+  // Why CUDA could not take the first of its nodes, or nothing if it is not about a fallback.
+  std::string cause_of_fallback(const findings::Finding& finding) const {
+    if (!findings::lists_nodes(finding)) return "";
+    const std::unordered_set<std::string_view> names(finding.nodes.begin(), finding.nodes.end());
+    const auto is_cause = [&](const Node& node) {
+      return node.fallback && node.fallback->reason != placement::Reason::InsertedCast &&
+             node.fallback->reason != placement::Reason::ShapeArithmetic &&
+             names.contains(node.name);
+    };
+    const auto cause = std::ranges::find_if(report_.nodes, is_cause);
+    if (cause == report_.nodes.end()) return "";
+    return fmt::format("Cause: {}.", cause->fallback->detail);
+  }
+
   void main_findings() {
     std::vector<std::string> lesser;
     for (const FindingGroup& group : group_by_code(report_.findings)) {
       const findings::Finding& worst = *group.worst;
-      // It costs next to nothing, but ONNX Runtime's warning about it is why many users come.
-      if (!matters(group) && worst.code == "shape-arithmetic") {
+      const findings::Explanation* explanation = findings::find_explanation(worst.code);
+      if (!matters(group) && explanation && explanation->is_always_named) {
         block(Importance::Note).paragraph("info    ", summary_of({&worst}));
         continue;
       }
@@ -161,7 +177,11 @@ class FirstScreen {
       block(is_info ? Importance::Finding : Importance::Warning)
           .paragraph(fmt::format("{:<8}", name(worst.severity)), summary_of(group),
                      is_info ? Page::Style::Plain : Page::Style::Warning);
-      if (!needs_remedy(worst)) continue;
+      if (!needs_remedy(worst)) {
+        if (const std::string cause = cause_of_fallback(worst); !cause.empty())
+          block(Importance::Finding).paragraph("        ", cause);
+        continue;
+      }
       Page& details =
           block(worst.severity == Severity::Error ? Importance::Warning : Importance::Remedy);
       details.paragraph("        ", worst.message);

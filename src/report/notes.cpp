@@ -37,12 +37,12 @@ std::optional<std::string> note_on_guesses(const findings::Evidence& evidence) {
   std::vector<std::string> guesses;
   for (const graph::NodeId id : evidence.sized_run.guessed) {
     const graph::Node& node = evidence.graph().node(id);
-    const int64_t trips = evidence.graph().end_of(id) > id + 1 && evidence.totals[id].calls > 0
-                              ? evidence.totals[id + 1].calls / evidence.totals[id].calls
-                              : 1;
-    guesses.push_back(fmt::format("{} of {}",
-                                  node.op.is("If") ? "the larger branch" : counted(trips, "trip"),
-                                  type_and_name(node)));
+    const int64_t iterations = evidence.graph().end_of(id) > id + 1 && evidence.totals[id].calls > 0
+                                   ? evidence.totals[id + 1].calls / evidence.totals[id].calls
+                                   : 1;
+    guesses.push_back(fmt::format(
+        "{} of {}", node.op.is("If") ? "the larger branch" : counted(iterations, "iteration"),
+        type_and_name(node)));
   }
   if (guesses.empty()) return std::nullopt;
   return fmt::format("The data steers the control flow. The estimate assumes {}.",
@@ -55,7 +55,7 @@ Notes notes_on_sizes(const Report& report, const findings::Evidence& evidence) {
   Notes notes;
   if (!report.defaulted_dims.empty()) {
     notes.emplace_back(
-        fmt::format("Open dimensions took defaults: {}. Set yours with --dim or --shape.",
+        fmt::format("Dynamic axes took defaults: {}. Set yours with --dim or --shape.",
                     inputs::format_dims(report.defaulted_dims)));
   }
   for (auto note : {note_on_unknown_sizes(report, evidence), note_on_guesses(evidence)}) {

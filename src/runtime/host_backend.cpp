@@ -57,11 +57,10 @@ class SessionCache {
       operation.opset = std::min(operation.opset, kPlainOpset);
     return open_session(graph::single_node_model(operation, true));
   } catch (const Ort::Exception& refusal) {
-    throw InputError(
-        fmt::format("neither ortdiag nor ONNX Runtime's CPU provider has a kernel for this {} "
-                    "({}), so the model "
-                    "cannot be run here; profile it with ONNX Runtime's enable_profiling",
-                    operation.qualified_type(), plain_message(refusal.what())));
+    throw InputError(fmt::format(
+        "neither ortdiag nor ONNX Runtime's CPU provider has a kernel for this {} ({}), so the "
+        "model cannot be run here; profile it with ONNX Runtime's enable_profiling",
+        operation.qualified_type(), plain_message(refusal.what())));
   }
 
   std::unordered_map<std::string, Ort::Session> sessions_;

@@ -9,7 +9,7 @@ namespace {
 using placement::Fallback;
 using placement::Reason;
 
-// It is known by its input, since its result may be renamed.
+// ONNX Runtime may rename the output of this operator, so its nodes are looked up by their input.
 constexpr std::string_view kUpload = "MemcpyFromHost";
 
 // Joins a kernel to its node in the saved graph, which may have no name.

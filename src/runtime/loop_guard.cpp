@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // docs/limits.md states these. Exporters write a `while` loop with a trip count of 2^63 - 1.
-constexpr int64_t kMostTrustedTrips = 100'000;
+constexpr int64_t kMostTrustedIterations = 100'000;
 constexpr double kDefaultSeconds = 20;
 constexpr const char* kSecondsVariable = "ORTDIAG_LOOP_SECONDS";
 
@@ -42,9 +42,9 @@ std::vector<std::string> open_ended_loops(const graph::Graph& graph, std::span<c
   std::vector<std::string> names;
   for (graph::NodeId id = 0; id < graph.nodes().size(); ++id) {
     if (!is_loop(graph.node(id))) continue;
-    const auto trips = shapes.trip_counts.find(id);
-    if (trips == shapes.trip_counts.end() ||
-        trips->second.most.constant().value_or(INT64_MAX) > kMostTrustedTrips)
+    const auto iterations = shapes.trip_counts.find(id);
+    if (iterations == shapes.trip_counts.end() ||
+        iterations->second.most.constant().value_or(INT64_MAX) > kMostTrustedIterations)
       names.push_back("'" + graph::user_name(graph.node(id).name) + "'");
   }
   return names;

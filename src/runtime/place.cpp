@@ -12,6 +12,7 @@
 #include "ortdiag/graph/outline.hpp"
 #include "ortdiag/placement/derive.hpp"
 #include "place_notes.hpp"
+#include "shortcuts.hpp"
 
 namespace ortdiag::runtime {
 namespace {
@@ -90,7 +91,7 @@ class Placer {
     // hold one.
     const graph::Model inlined = model.with_functions_inlined();
     custom_ops_.emplace(inlined.graph());
-    if (custom_ops_->empty() && !takes_shortcut(inlined)) return;
+    if (custom_ops_->empty() && shortcut(inlined) == Shortcut::None) return;
     guessed_types_ = placement::guess_custom_types(inlined.graph());
     model_ =
         &prepared_.emplace(graph::for_stand_ins(inlined, custom_ops_->types(), guessed_types_));
@@ -99,20 +100,28 @@ class Placer {
   Placement place() const {
     using Activity = CrashNotice::Activity;
     const CrashNotice notice(level_ == Level::None ? Activity::Loading : Activity::Optimizing);
-    Placement placed = takes_shortcut(*model_) ? place_by_derivation() : place_in_full();
+    Placement placed = place_by(shortcut(*model_));
     const bool limits_folding = purpose_ == Purpose::Read && level_ != Level::None;
     placed.notes = {
         Note::warning(note_on_versions(*model_, release_)),
         note_on_custom_ops(placed, guessed_types_),
         limits_folding ? note_on_unfolded(placed.graph(), most_folded_bytes(model_->graph())) : "",
-        takes_shortcut(*model_) ? note_on_size(model_->graph().nodes().size(), level_) : ""};
+        purpose_ == Purpose::Read ? note_on_shortcut(model_->graph(), level_) : ""};
     std::erase_if(placed.notes, [](const Note& note) { return note.text.empty(); });
     return placed;
   }
 
  private:
-  bool takes_shortcut(const graph::Model& model) const {
-    return purpose_ == Purpose::Read && model.graph().nodes().size() > kMostNodesToPlaceInFull;
+  Shortcut shortcut(const graph::Model& model) const {
+    return purpose_ == Purpose::Read ? shortcut_for(model.graph()) : Shortcut::None;
+  }
+
+  Placement place_by(Shortcut taken) const {
+    if (taken == Shortcut::None) return place_in_full();
+    if (taken == Shortcut::SkipOptimizers) return derive(model_->graph());
+    const std::optional<graph::Graph> optimized = optimize(taken);
+    // With no node left after folding, the provider is never asked.
+    return optimized ? derive(*optimized) : place_in_full();
   }
 
   Ort::SessionOptions make_options() const {
@@ -155,23 +164,27 @@ class Placer {
     return placed;
   }
 
-  // ONNX Runtime's Memcpy pass and memory planner are quadratic, so it is stopped before it
-  // partitions.
-  Placement place_by_derivation() const {
+  // The graph as ONNX Runtime has it just before it partitions.
+  std::optional<graph::Graph> optimize(Shortcut taken) const {
+    // This fusion can advance by one node in a round, and each round has the whole graph checked
+    // again.
+    std::string disabled = "ReshapeFusion";
+    if (taken == Shortcut::SkipMerging)
+      disabled += ";CommonSubexpressionElimination;ConstantSharing";
     GraphCatcher catcher(release_, model_->graph());
     try {
       Ort::SessionOptions options = make_options();
-      // This fusion can advance by one node in a round, and each round has the whole graph checked
-      // again.
-      options.AddConfigEntry("optimization.disable_specified_optimizers", "ReshapeFusion");
+      options.AddConfigEntry("optimization.disable_specified_optimizers", disabled.c_str());
       catcher.options = &options;
       catcher.open_session(model_->serialize(), options);
     } catch (const Ort::Exception& refusal) {
       if (!catcher.caught) throw_refusal(refusal, catcher);
     }
-    // With no node left after folding, the provider is never asked.
-    if (!catcher.caught) return place_in_full();
-    Placement placed = placement::derive(*catcher.caught, release_);
+    return std::move(catcher.caught);
+  }
+
+  Placement derive(const graph::Graph& graph) const {
+    Placement placed = placement::derive(graph, release_);
     for (graph::NodeId id = 0; id < placed.nodes.size(); ++id) {
       const graph::Node& node = placed.graph().node(id);
       if (placed.nodes[id].on_cuda())

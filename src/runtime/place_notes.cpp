@@ -44,8 +44,7 @@ std::string note_on_custom_ops(const placement::Placement& placed,
   if (unknown.empty()) return "";
   if (placed.is_optimized_for_cpu()) {
     return "ONNX Runtime saved this model through optimized_model_filepath, with operators for the "
-           "CPU's "
-           "own layout that CUDA cannot run. Use the original model.";
+           "CPU's own layout that CUDA cannot run. Use the original model.";
   }
   std::vector<std::string> guesses;
   for (const auto& [tensor, dtype] : guessed)
@@ -85,16 +84,6 @@ std::string note_on_unfolded(const graph::Graph& placed, size_t most_folded_byte
       "Constants this large are shown as the nodes that make them: {}. ONNX Runtime may compute "
       "them once, while it opens the session, and hold them as weights.",
       listed(names, 3));
-}
-
-std::string note_on_size(size_t nodes, placement::Level level) {
-  if (level == placement::Level::None) return "";
-  return fmt::format(
-      "With {}, the graph is shown before its {}, which ONNX Runtime is slow to make at this size. "
-      "Those can remove shape arithmetic and merge neighbours. A run of the model shows the final "
-      "graph.",
-      counted(static_cast<int64_t>(nodes), "node"),
-      level > placement::Level::Basic ? "Reshape fusions and CUDA fusions" : "Reshape fusions");
 }
 
 }  // namespace ortdiag::runtime

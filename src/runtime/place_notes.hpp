@@ -9,6 +9,5 @@ std::string note_on_versions(const graph::Model& model, const placement::Release
 std::string note_on_custom_ops(const placement::Placement& placed,
                                const std::unordered_map<std::string, DType>& guessed);
 std::string note_on_unfolded(const graph::Graph& placed, size_t most_folded_bytes);
-std::string note_on_size(size_t nodes, placement::Level level);
 
 }  // namespace ortdiag::runtime

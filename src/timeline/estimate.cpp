@@ -48,7 +48,7 @@ double host_cost(const Operation& op, const KernelUse& use, size_t kernels) {
          std::max(cublas_calls, 0.0) * kCublasCost + inner_launches * kInnerLaunchCost;
 }
 
-// A step that stands for many trips of a loop takes as long as all of them.
+// A step that stands for many iterations of a loop takes as long as all of them.
 class Simulation {
  public:
   Simulation(const Gpu& gpu, bool is_replayed)

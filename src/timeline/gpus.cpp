@@ -140,13 +140,12 @@ Gpu find_gpu(const std::string& description) {
   for (const auto setting : std::views::split(figures, ',') | std::views::drop(1))
     set_figure(gpu, {setting.begin(), setting.end()});
   if (gpu.fp32_tflops == 0 || gpu.memory_gbps == 0 || gpu.memory_gib == 0) {
-    throw InputError(
-        fmt::format("there are no figures for the GPU '{0}'; give its TFLOP/s, GB/s and GB, as in "
-                    "--gpu '{0},fp32=20,tf32=40,fp16=80,bandwidth=450,memory=12', or choose the "
-                    "nearest of {1}. "
-                    "Without tf32 and fp16, its tensor cores count as a GeForce card's",
-                    name.find('=') == std::string::npos ? name : "NAME",
-                    fmt::join(known_gpus() | std::views::transform(&Gpu::key), ", ")));
+    throw InputError(fmt::format(
+        "there are no figures for the GPU '{0}'; give its TFLOP/s, GB/s and GB, as in "
+        "--gpu '{0},fp32=20,tf32=40,fp16=80,bandwidth=450,memory=12', or choose the nearest of "
+        "{1}. Without tf32 and fp16, its tensor cores count as a GeForce card's",
+        name.find('=') == std::string::npos ? name : "NAME",
+        fmt::join(known_gpus() | std::views::transform(&Gpu::key), ", ")));
   }
   fill_missing_figures(gpu);
   gpu.name += figures;

@@ -5,7 +5,7 @@
 
 namespace ortdiag::verify {
 
-// Sizes of open dimensions, by label, on either side of where a comparison flips. The other
+// Sizes of dynamic axes, by label, on either side of where a comparison flips. The other
 // dimensions are taken to be as in `feeds`.
 std::vector<std::pair<std::string, int64_t>> threshold_sizes(const graph::Graph& graph,
                                                              const graph::Shapes& shapes,

@@ -30,9 +30,9 @@ mixed (float[1, 4, 8, 8] x, float[4, 4, 3, 3] w) => (int64[4, n] found, float[1,
 }"""
 
 LOOP = """
-looping (float[16] x) => (float[16] y) <int64 trips = {5}, bool go = {1}> {
+looping (float[16] x) => (float[16] y) <int64 iterations = {5}, bool go = {1}> {
     [first] start = Sigmoid(x)
-    [loop] end = Loop(trips, go, start) <body = body (int64 i, bool on, float[16] v) => (bool next, float[16] w) {
+    [loop] end = Loop(iterations, go, start) <body = body (int64 i, bool on, float[16] v) => (bool next, float[16] w) {
         next = Identity(on)
         [step] s = Tanh(v)
         [turn] w = Neg(s)

@@ -277,14 +277,14 @@ class Builder:
         return self.choose(x, self.random.choice([on_shape, on_data]))
 
     def loop_over_samples(self, x):
-        trip, condition = self.name(), self.name()
+        iteration, condition = self.name(), self.name()
         inputs = [
-            helper.make_tensor_value_info(trip, TensorProto.INT64, []),
+            helper.make_tensor_value_info(iteration, TensorProto.INT64, []),
             helper.make_tensor_value_info(condition, TensorProto.BOOL, []),
         ]
 
         def body():
-            sample = self.op("Gather", x, trip)
+            sample = self.op("Gather", x, iteration)
             mean = self.with_axes("ReduceMean", sample, [0], keepdims=0)
             return [self.op("Identity", condition), self.unary(self.op("Sub", sample, mean))]
 
@@ -306,15 +306,15 @@ class Builder:
         return self.op("Transpose", self.op("ScatterND", by_channel, rows, new), perm=[1, 0, 2])
 
     def short_loop(self, x):
-        trip, condition, carried = self.name(), self.name(), self.name()
+        iteration, condition, carried = self.name(), self.name(), self.name()
         inputs = [
-            helper.make_tensor_value_info(trip, TensorProto.INT64, []),
+            helper.make_tensor_value_info(iteration, TensorProto.INT64, []),
             helper.make_tensor_value_info(condition, TensorProto.BOOL, []),
             helper.make_tensor_value_info(carried, TensorProto.FLOAT, [None] * 3),
         ]
 
         def body():
-            counted = self.op("Add", carried, self.op("Cast", trip, to=TensorProto.FLOAT))
+            counted = self.op("Add", carried, self.op("Cast", iteration, to=TensorProto.FLOAT))
             return [self.op("Identity", condition), self.unary(counted)]
 
         count = self.constant(self.random.randrange(4))

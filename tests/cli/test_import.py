@@ -11,8 +11,8 @@ import pytest
 from schemas import output, refusal, saved_again, valid
 from synthetic_profiles import CPU, CUDA, ISLAND, event, island_run, island_runs, node
 
-LOOP = """g (float[64, 64] x) => (float[64, 64] y) <int64 trips = {5}, bool go = {1}> {
-  y = Loop(trips, go, x) <body = body (int64 i, bool c, float[64, 64] s) => (bool d, float[64, 64] t) {
+LOOP = """g (float[64, 64] x) => (float[64, 64] y) <int64 iterations = {5}, bool go = {1}> {
+  y = Loop(iterations, go, x) <body = body (int64 i, bool c, float[64, 64] s) => (bool d, float[64, 64] t) {
     d = Identity(c)  m = MatMul(s, s)  t = Tanh(m)
   }>
 }"""

@@ -1,6 +1,5 @@
 import json
 import os
-import subprocess
 
 import numpy as np
 import onnx
@@ -18,7 +17,30 @@ def summary(ortdiag, *arguments):
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 
-PROVOKED_PASSES = {"dead-nodes", "shapes", "constants", "duplicates", "groupnorm", "no-ops", "branches", "sequences", "batch-loops", "slice-assignment", "transposes", "conv-folding", "hard-swish", "layernorm", "gelu", "unroll", "opset", "types", "equivalents", "select", "host-scalars"}
+
+PROVOKED_PASSES = {
+    "dead-nodes",
+    "shapes",
+    "constants",
+    "duplicates",
+    "groupnorm",
+    "no-ops",
+    "branches",
+    "sequences",
+    "batch-loops",
+    "slice-assignment",
+    "transposes",
+    "conv-folding",
+    "hard-swish",
+    "layernorm",
+    "gelu",
+    "unroll",
+    "opset",
+    "types",
+    "equivalents",
+    "select",
+    "host-scalars",
+}
 
 
 def check_random_models(seeds):

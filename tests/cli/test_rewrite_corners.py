@@ -11,9 +11,9 @@ def normal(*shape, dtype=np.float32):
     return np.random.default_rng(0).standard_normal(shape).astype(dtype)
 
 
-def sample_loop(counter, trips):
-    return f"""g (float[3, 4] x) => (int64[r] y) <{trips} = {{3}}> {{
-      z = Loop(trips, "") <body = b ({counter}, bool c) => (bool d, e) {{ d = Identity(c)  e = Gather(x, i) }}>
+def sample_loop(counter, iterations):
+    return f"""g (float[3, 4] x) => (int64[r] y) <{iterations} = {{3}}> {{
+      z = Loop(iterations, "") <body = b ({counter}, bool c) => (bool d, e) {{ d = Identity(c)  e = Gather(x, i) }}>
       w = Abs(z)  y = Shape(w) }}"""
 
 
@@ -70,8 +70,14 @@ CORNERS = {
           a = Abs(x)  s = Shape(a)  n = Gather(s, zero)  k = Add(n, seed)  y = Add(a, k) }""",
         {"x": np.ones((2, 100), np.int64), "seed": np.array(2**62)},
     ),
-    "a trip count is a vector": (sample_loop("int64 i", "int64[1] trips"), {"x": normal(3, 4)}),
-    "a loop's counter is a vector": (sample_loop("int64[1] i", "int64 trips"), {"x": normal(3, 4)}),
+    "a trip count is a vector": (
+        sample_loop("int64 i", "int64[1] iterations"),
+        {"x": normal(3, 4)},
+    ),
+    "a loop's counter is a vector": (
+        sample_loop("int64[1] i", "int64 iterations"),
+        {"x": normal(3, 4)},
+    ),
     "Einsum broadcasts": (
         """g (float[1, 3, 4] a, float[n, 4, 5] b) => (int64[3] y, int64[3] z, float[n, 3, 5] w) {
           e = Einsum<equation = "bij,bjk->bik">(a, b)  y = Shape(e)  w = Abs(e)

@@ -18,8 +18,8 @@ from synthetic_profiles import CPU, ISLAND, event, island_run, island_runs, node
 
 TESTS = Path(__file__).resolve().parent.parent
 HEADER = '<ir_version: 10, opset_import: ["": 18, "com.microsoft": 1, "local": 1]>'
-ISLAND_IN_A_LOOP = """g (float[N, 4] x) => (float[N, 4] y) <int64 trips = {2}> {
-    y = Loop(trips, "", x) <body = b (int64 i, bool go, float[N, 4] v) => (bool again, float[N, 4] w) {
+ISLAND_IN_A_LOOP = """g (float[N, 4] x) => (float[N, 4] y) <int64 iterations = {2}> {
+    y = Loop(iterations, "", x) <body = b (int64 i, bool go, float[N, 4] v) => (bool again, float[N, 4] w) {
         again = Identity(go) t = Neg(v) u = Atan(t) w = Relu(u) }> }"""
 
 

@@ -114,8 +114,8 @@ TEST_CASE("tensors that grow take no more than 1.5 times the memory of ONNX Runt
   double arena_bytes = 0;
   SUBCASE("in a loop") {
     arena_bytes = 16 << 20;
-    profile(model_of(R"(g (float[1, 4096] row) => (rows) <int64 trips = {200}> {
-      rows = Loop(trips, "", row) <body = b (int64 i, bool go, float[?, 4096] kept) => (bool on, float[?, 4096] more) {
+    profile(model_of(R"(g (float[1, 4096] row) => (rows) <int64 iterations = {200}> {
+      rows = Loop(iterations, "", row) <body = b (int64 i, bool go, float[?, 4096] kept) => (bool on, float[?, 4096] more) {
         on = Identity(go)
         more = Concat<axis = 0>(kept, row)
       }>

@@ -27,12 +27,14 @@ std::string operator_table() {
 }
 
 std::string card_table() {
-  std::string table = "| `--gpu` | float32 | TF32 | float16 | GB/s | GiB | launch, us | sustained |\n"
-                      "| --- | --- | --- | --- | --- | --- | --- | --- |\n";
+  std::string table =
+      "| `--gpu` | float32 | TF32 | float16 | GB/s | GiB | launch, us | sustained |\n"
+      "| --- | --- | --- | --- | --- | --- | --- | --- |\n";
   for (const timeline::Gpu& gpu : timeline::known_gpus()) {
-    table += fmt::format("| `{}` | {} | {} | {} | {} | {} | {} | {:.0f}% |\n", gpu.key, gpu.fp32_tflops,
-                         gpu.tf32_tflops > 0 ? fmt::to_string(gpu.tf32_tflops) : "none", gpu.fp16_tflops,
-                         gpu.memory_gbps, gpu.memory_gib, gpu.launch_us, 100 * gpu.sustained);
+    table +=
+        fmt::format("| `{}` | {} | {} | {} | {} | {} | {} | {:.0f}% |\n", gpu.key, gpu.fp32_tflops,
+                    gpu.tf32_tflops > 0 ? fmt::to_string(gpu.tf32_tflops) : "none", gpu.fp16_tflops,
+                    gpu.memory_gbps, gpu.memory_gib, gpu.launch_us, 100 * gpu.sustained);
   }
   return table;
 }
@@ -58,7 +60,8 @@ std::string field_table(const Schema& object) {
 std::string schema_reference(const char* kind) {
   const std::string file = fmt::format("{}/reports/{}.schema.json", ORTDIAG_SOURCE_DIR, kind);
   const Schema schema = Schema::parse(MappedFile(file).bytes());
-  std::string text = fmt::format("\n## {}\n\n{}\n\n{}", schema.value("title", ""), schema.value("description", ""), field_table(schema));
+  std::string text = fmt::format("\n## {}\n\n{}\n\n{}", schema.value("title", ""),
+                                 schema.value("description", ""), field_table(schema));
   for (const auto& [name, part] : schema["$defs"].items()) {
     if (!part.contains("properties")) continue;
     const std::string table = field_table(part);
@@ -114,11 +117,14 @@ TEST_CASE("docs/operators.md ends with the table of supported operators") {
   check_generated_end("docs/operators.md", "| operators |", operator_table());
 }
 
-TEST_CASE("docs/cards.md ends with the table of cards") { check_generated_end("docs/cards.md", "| `--gpu` |", card_table()); }
+TEST_CASE("docs/cards.md ends with the table of cards") {
+  check_generated_end("docs/cards.md", "| `--gpu` |", card_table());
+}
 
 TEST_CASE("docs/json.md has the fields of every schema") {
   std::string reference;
-  for (const char* kind : {"report", "comparison", "rewrite", "tune", "recording"}) reference += schema_reference(kind);
+  for (const char* kind : {"report", "comparison", "rewrite", "tune", "recording"})
+    reference += schema_reference(kind);
   check_generated_end("docs/json.md", "\n## ", reference);
 }
 

@@ -10,7 +10,9 @@ import onnx
 from harness import print_table
 from scale import Meter
 
-Graph = tuple[list[str], list[str], list[str]]  # The inputs, the outputs and the nodes, as ONNX text.
+Graph = tuple[
+    list[str], list[str], list[str]
+]  # The inputs, the outputs and the nodes, as ONNX text.
 
 
 def in_series(block: str, count: int) -> Graph:
@@ -40,7 +42,8 @@ SHAPES: dict[str, Callable[[int], Graph]] = {
         "s# = Shape(t#)  a# = Tanh(t#)  r# = Reshape(a#, s#)  @ = Neg(r#)", nodes // 4
     ),
     "data-dependent sizes": lambda nodes: in_series(
-        "z# = NonZero(t#)  s# = Shape<start = 1>(z#)  c# = Cast<to = 1>(s#)  @ = Add(t#, c#)", nodes // 4
+        "z# = NonZero(t#)  s# = Shape<start = 1>(z#)  c# = Cast<to = 1>(s#)  @ = Add(t#, c#)",
+        nodes // 4,
     ),
 }
 
@@ -60,7 +63,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the ortdiag to measure")
     parser.add_argument("--nodes", type=int, nargs="+", default=[500, 5_000, 50_000])
-    parser.add_argument("--shape", choices=SHAPES, action="append", help="only this shape; may be repeated")
+    parser.add_argument(
+        "--shape", choices=SHAPES, action="append", help="only this shape; may be repeated"
+    )
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     meter = Meter(args.repeats, cpu_time=True)
@@ -68,15 +73,22 @@ def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for name in args.shape or SHAPES:
-            models = [save(SHAPES[name](nodes), Path(folder, f"{nodes}.onnx")) for nodes in args.nodes]
+            models = [
+                save(SHAPES[name](nodes), Path(folder, f"{nodes}.onnx")) for nodes in args.nodes
+            ]
             row = [name]
             for words in (["diagnose"], ["rewrite", "--no-verify", "--dry-run"]):
                 commands = [[args.program, *words, model] for model in models]
-                seconds = [min(meter.once(command).seconds for _ in range(args.repeats)) for command in commands]
+                seconds = [
+                    min(meter.once(command).seconds for _ in range(args.repeats))
+                    for command in commands
+                ]
                 row.append(", ".join(f"{time:.2f}" for time in seconds))
             rows.append(row)
     sizes = ", ".join(f"{nodes:,}" for nodes in args.nodes)
-    print_table(f"CPU seconds at {sizes} nodes", ["graph", "`diagnose`", "`rewrite --no-verify`"], rows)
+    print_table(
+        f"CPU seconds at {sizes} nodes", ["graph", "`diagnose`", "`rewrite --no-verify`"], rows
+    )
 
 
 if __name__ == "__main__":

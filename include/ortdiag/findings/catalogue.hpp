@@ -18,6 +18,8 @@ struct Explanation {
   std::string_view remedy;
   std::vector<const passes::Pass*> passes;  // Those of `ortdiag rewrite` that may cure it.
   std::vector<std::string_view> cues;       // Lower-case pieces of the log lines that it explains.
+  // The first screen names it even when it is harmless, since users come to ask about it.
+  bool is_always_named = false;
 };
 
 struct Chapter {

@@ -53,8 +53,8 @@ struct Shapes {
 // Whether that floating-point type holds length * scale exactly, whatever the length.
 bool holds_exactly(DType dtype, const Expr& length, double scale);
 
-// Each open axis of an input is a symbol. An assumption is given up if the model speaks against it,
-// as by comparing a size with 0 or by appending to it as to a cache.
+// Each dynamic axis of an input is a symbol. An assumption is given up if the model speaks against
+// it, as by comparing a size with 0 or by appending to it as to a cache.
 Shapes infer_shapes_assuming(const Graph& graph, const SizeAssumptions& assumed);
 // For the inputs' shapes that are given, and under the usual assumptions for the others.
 Shapes infer_shapes(const Graph& graph, const std::map<std::string, Shape>& input_shapes = {});

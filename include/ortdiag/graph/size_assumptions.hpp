@@ -28,7 +28,7 @@ struct SumOfAxes {
   bool operator==(const SumOfAxes&) const = default;
 };
 
-// What is taken for granted about open axes, though the model does not force it.
+// What is taken for granted about dynamic axes, though the model does not force it.
 struct SizeAssumptions {
   std::set<InputAxis> not_empty;
   // A limit lets float32 and int32 hold a size, and small multiples of it, exactly.

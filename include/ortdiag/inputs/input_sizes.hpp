@@ -20,7 +20,7 @@ InputSizes size_inputs(const graph::Graph& graph, const InputRequest& request);
 // Axes of one name are meant to be equal, and a decoder's total length to be the past and the new.
 std::map<graph::InputAxis, graph::SumOfAxes> sizes_implied_by_names(const graph::Graph& graph);
 
-// The open dimensions that `--dim batch=8` sets.
+// The dynamic axes that `--dim batch=8` sets.
 std::vector<std::string> batch_labels(const graph::Graph& graph);
 
 // Whether `--dim` would take that name.

@@ -80,7 +80,7 @@ struct Inputs {
 // "batch=1 and height=224"
 std::string format_dims(const std::map<std::string, int64_t>& dims);
 
-// How many sets of defaults there are for open dimensions. A later one is for a model that rejects
+// How many sets of defaults there are for dynamic axes. A later one is for a model that rejects
 // those before.
 constexpr int kDefaultSizeCount = 3;
 

@@ -57,7 +57,7 @@ struct Copy {
   std::vector<std::string> consumers;
   std::optional<std::string> root_cause;          // The node to change if this copy is to go.
   std::optional<std::string> loop;                // The innermost Loop or Scan that repeats it.
-  std::optional<std::vector<std::string>> shape;  // Expressions over the inputs' open dimensions.
+  std::optional<std::vector<std::string>> shape;  // Expressions over the inputs' dynamic axes.
   bool is_count_known = true;
 };
 

@@ -7,6 +7,9 @@ namespace ortdiag::runtime {
 // which.
 enum class Purpose : uint8_t { Run, Read };
 constexpr size_t kMostNodesToPlaceInFull = 8000;
+// A graph's width is its inputs and outputs together, or the most inputs of one node.
+constexpr size_t kMostWidthToPlaceInFull = 1000;
+constexpr size_t kMostWidthToOptimize = 2500;
 
 // Has ONNX Runtime optimize and partition the model for a CUDA provider whose kernels do nothing.
 // Throws InputError if it refuses the model.

@@ -66,7 +66,7 @@ struct StepSize {
   graph::Work work;
   Shaped first_input;
   Shaped first_output;
-  int64_t repeats = 1;   // Without a run, one step stands for every trip of its loop,
+  int64_t repeats = 1;   // Without a run, one step stands for every iteration of its loop,
   bool is_known = true;  // and its sizes may depend on the data.
   backend::Routines routines;
 };
@@ -76,8 +76,8 @@ struct SizedRun {
   Run run;
   std::vector<StepSize> sizes;  // One for each step.
   std::vector<Copy> copies;
-  std::vector<NodeId> guessed;  // Without a run: the control flow whose branch or trips the data
-                                // decides. Ascending.
+  std::vector<NodeId> guessed;  // Without a run: the control flow whose branch or iterations the
+                                // data decides. Ascending.
 };
 
 // A node's totals over a run.
@@ -93,7 +93,7 @@ std::vector<NodeTotals> total_by_node(const SizedRun& sized_run, const graph::Gr
 
 bool is_count_known(const SizedRun& sized_run, const std::vector<NodeTotals>& totals,
                     const Copy& copy);
-// The innermost Loop or Scan on each trip of which the copy is made.
+// The innermost Loop or Scan on each iteration of which the copy is made.
 std::optional<NodeId> repeating_loop(const graph::Graph& graph, const Copy& copy);
 
 // Lists what kernels download for themselves as implicit copies. They have no steps of their own.

@@ -13,7 +13,7 @@ struct Trial {
   bool has_odd_mask = false;  // It may hide every key, or hold other values than 0 and 1.
 };
 
-// What the original does when an open axis is 0.
+// What the original does when a dynamic axis is 0.
 enum class WhenEmpty : uint8_t { Fails, GivesEmptyOutputs, GivesAnswer };
 
 struct Trials {

@@ -37,7 +37,7 @@ void constant_of_shape(Call& call) {
   constexpr uint64_t kZero = 0;
   const Shape shape = integers(call.input(0));
   call.require(std::ranges::all_of(shape, [](int64_t dim) { return dim >= 0; }),
-               "a shape with no negative length");
+               "a shape with no negative size");
   const auto* value = call.op.find<Tensor>("value");
   fill(call.device, call.output(0, shape), value ? value->view().data : &kZero);
 }

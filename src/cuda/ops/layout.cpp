@@ -69,7 +69,7 @@ void split_op(Call& call) {
   call.require(std::ssize(lengths) == count &&
                    std::reduce(lengths.begin(), lengths.end()) == x.shape[axis] &&
                    std::ranges::min(lengths) >= 0,
-               "lengths that add up to its axis");
+               "sizes that add up to its axis");
   std::vector<TensorView> parts;
   Shape shape = to_shape(x.shape);
   for (const int64_t length : lengths) {

@@ -1,6 +1,6 @@
 // Copies that have no Memcpy node happen where a graph begins and ends: ONNX Runtime brings each
 // value that goes in to the side that reads it, and each that comes out to the side that asked for
-// it. A subgraph does so on every trip.
+// it. A subgraph does so on every iteration.
 #include "predicted_run.hpp"
 
 #include <algorithm>
@@ -241,14 +241,15 @@ class RunPredictor {
   int64_t count_trips(NodeId id, int64_t outer_repeats) {
     if (graph_.node(id).op.is("If")) return 1;
     const auto found = shapes_.trip_counts.find(id);
-    const graph::TripCount trips =
+    const graph::TripCount iterations =
         found == shapes_.trip_counts.end() ? graph::TripCount{} : found->second;
-    const std::optional<int64_t> most = trips.most.constant();
+    const std::optional<int64_t> most = iterations.most.constant();
     const int64_t room = kMostRepeats / outer_repeats;
-    if (most && trips.is_exact && *most <= room) return *most;
+    if (most && iterations.is_exact && *most <= room) return *most;
     sized_run_.guessed.push_back(id);
-    return most && (trips.is_exact || *most <= placement::kLargestRealLimit) ? std::min(*most, room)
-                                                                             : 1;
+    return most && (iterations.is_exact || *most <= placement::kLargestRealLimit)
+               ? std::min(*most, room)
+               : 1;
   }
 
   void walk_subgraph(NodeId id, const Scope& outer) {
@@ -263,7 +264,7 @@ class RunPredictor {
       const Side to = scope.arrived[tensor] = read == scope.read_on.end() ? from : read->second;
       move(tensor, from, to, CopyKind::Implicit, id, scope.repeats);
     };
-    // A Loop counts its trips and tests its condition on the host.
+    // A Loop counts its iterations and tests its condition on the host.
     const graph::Subgraph& body = node.subgraphs[branch];
     for (size_t i = 0; i < body.inputs.size(); ++i)
       bring_in(body.inputs[i], node.op.is("Loop") && i < 2 ? Side::Host : side_of_node(id));

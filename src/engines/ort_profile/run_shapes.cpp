@@ -18,7 +18,8 @@ bool is_cuda_convolution(const ProfiledNode& node) {
   return !node.on_cpu() && Operation{.type = node.op_type}.is(Trait::Convolution);
 }
 
-// A loop's trips and a branch's nodes depend on the data, so only the main graph's nodes count.
+// A loop's iterations and a branch's nodes depend on the data, so only the main graph's nodes
+// count.
 RunShapes shapes_of(const Profile& profile, const ProfiledRun& run) {
   RunShapes shapes;
   for (const NodeCall& call : run.calls) {

@@ -37,10 +37,10 @@ bool joins_unequal_sizes(const Node& concat, const Shapes& shapes) {
 // telling it more would change them.
 bool may_stack_nothing(const Graph& graph, const Shapes& shapes) {
   return std::ranges::any_of(shapes.trip_counts, [&](const auto& entry) {
-    const auto& [id, trips] = entry;
+    const auto& [id, iterations] = entry;
     const Node& loop = graph.node(id);
     const bool stacks = loop.op.is("Loop") && loop.outputs.size() + 2 > loop.inputs.size();
-    return stacks && (!trips.is_exact || trips.most.may_be_zero());
+    return stacks && (!iterations.is_exact || iterations.most.may_be_zero());
   });
 }
 

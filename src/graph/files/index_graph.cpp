@@ -144,7 +144,7 @@ Value value_from_type(const onnx::TypeProto& type) {
   if (!type.tensor_type().has_shape()) return value;
   std::vector<Dim>& dims = value.shape.emplace();
   for (const auto& dim : type.tensor_type().shape().dim()) {
-    // Some exporters write -1 for an open dimension.
+    // Some exporters write -1 for a dynamic axis.
     const bool fixed = dim.has_dim_value() && dim.dim_value() >= 0;
     dims.push_back({fixed ? std::optional(dim.dim_value()) : std::nullopt, dim.dim_param()});
   }

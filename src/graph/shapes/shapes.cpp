@@ -194,8 +194,8 @@ class Inferrer {
     }
   }
 
-  // Reads the body until the carried values' shapes hold for every trip. They are the node's first
-  // outputs.
+  // Reads the body until the carried values' shapes hold for every iteration. They are the node's
+  // first outputs.
   void infer_body(NodeId id, Inference& n, size_t carried, size_t first_input,
                   size_t first_output) {
     const Subgraph& body = item(n.node.subgraphs, 0);
@@ -220,7 +220,7 @@ class Inferrer {
     --loop_depth_;
   }
 
-  void stack_results(Inference& n, size_t carried, size_t first_output, const Expr& trips,
+  void stack_results(Inference& n, size_t carried, size_t first_output, const Expr& iterations,
                      const Shape& axes) {
     for (size_t i = carried; i < n.outputs.size(); ++i) {
       const Inferred& each = shapes_.of(item(n.node.subgraphs[0].outputs, first_output + i));
@@ -229,13 +229,13 @@ class Inferrer {
       Exprs shape = *each.shape;
       // After no iteration, ONNX Runtime gives 0 for each size that it could not infer.
       for (Expr& size : shape) {
-        if (!trips.may_be_zero() || size.constant()) continue;
+        if (!iterations.may_be_zero() || size.constant()) continue;
         const uint64_t id = symbol_id(n.node.outputs[i], size.hash());
         size = facts_.size_near(size, id, 0);
       }
       const size_t axis =
           axes.empty() ? 0 : resolve_axis(item(axes, i - carried), shape.size() + 1);
-      shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), trips);
+      shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), iterations);
       n.out(i).shape = std::move(shape);
     }
   }
@@ -266,32 +266,32 @@ class Inferrer {
            {.dtype = DType::Bool, .shape = shape_of_input(1), .elements = to_elements(Exprs{1})});
     const size_t carried = std::max<size_t>(n.inputs.size(), 2) - 2;
     infer_body(id, n, carried, 2, 1);
-    TripCount& trips = shapes_.trip_counts[id] = {};
+    TripCount& iterations = shapes_.trip_counts[id] = {};
     if (const auto limit = n.has(0) ? n.in(0).integers() : std::nullopt)
-      trips.most = max(item(*limit, 0), 0);
-    trips.is_exact =
-        trips.most.is_known() && (!n.has(1) || n.in(1).integers() == Exprs{1}) && stays_true(body);
-    stack_results(n, carried, 1, trips.is_exact ? trips.most : Expr::unknown(), {});
+      iterations.most = max(item(*limit, 0), 0);
+    iterations.is_exact = iterations.most.is_known() &&
+                          (!n.has(1) || n.in(1).integers() == Exprs{1}) && stays_true(body);
+    stack_results(n, carried, 1, iterations.is_exact ? iterations.most : Expr::unknown(), {});
   }
 
   void infer_scan(NodeId id, Inference& n) {
     const size_t carried = n.inputs.size() - std::clamp<int64_t>(n.op.integer("num_scan_inputs"), 0,
                                                                  std::ssize(n.inputs));
     const Shape axes = n.op.integers("scan_input_axes", Shape(n.inputs.size(), 0));
-    Expr trips = Expr::unknown();
+    Expr iterations = Expr::unknown();
     for (size_t i = carried; i < n.inputs.size(); ++i) {
       Inferred slice{.dtype = n.in(i).dtype, .shape = n.in(i).shape};
       if (slice.shape) {
         const auto axis = slice.shape->begin() + static_cast<ptrdiff_t>(resolve_axis(
                                                      item(axes, i - carried), slice.shape->size()));
-        trips = *axis;
+        iterations = *axis;
         slice.shape->erase(axis);
       }
       define(item(n.node.subgraphs[0].inputs, i), std::move(slice));
     }
     infer_body(id, n, carried, 0, 0);
-    shapes_.trip_counts[id] = {trips, trips.is_known()};
-    stack_results(n, carried, 0, trips, n.op.integers("scan_output_axes"));
+    shapes_.trip_counts[id] = {iterations, iterations.is_known()};
+    stack_results(n, carried, 0, iterations, n.op.integers("scan_output_axes"));
   }
 
   const Graph& graph_;

@@ -37,11 +37,11 @@ TEST_CASE("what only the CPU reads or writes is not copied") {
   CHECK(copies_of("g (float[6] x) => (y) { y = Atan(x) }").empty());
 }
 
-TEST_CASE("copies in a loop count once for each trip") {
-  const Lines lines = copies_of(R"(g (float[6] x) => (y) <int64 trips = {5}, bool go = {1}> {
+TEST_CASE("copies in a loop count once for each iteration") {
+  const Lines lines = copies_of(R"(g (float[6] x) => (y) <int64 iterations = {5}, bool go = {1}> {
     y = Loop<body = body (int64 i, bool c, float[6] h) => (bool again, float[6] out) {
       again = Identity(c) a = Neg(h) b = Atan(a) out = Neg(b)
-    }>(trips, go, x)
+    }>(iterations, go, x)
   })");
   CHECK(lines.contains("internal a down 5x24"));
   CHECK(lines.contains("internal b up 5x24"));

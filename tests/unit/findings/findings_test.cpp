@@ -138,10 +138,10 @@ TEST_CASE("a rewrite that costs more launches than the fallback costs time says 
   CHECK(!contains(remedy(1'000'000), "pays only with a CUDA graph"));
 }
 
-TEST_CASE("loop-sync warns of a few trips only if each has a download") {
+TEST_CASE("loop-sync warns of a few iterations only if each has a download") {
   const auto loop = [](const char* condition) {
-    return fmt::format(R"(g (float[6] x) => (y) <int64 trips = {{5}}, bool go = {{1}}> {{
-      y = Loop<body = body (int64 i, bool c, float[6] h) => (bool again, float[6] out) {{ {} out = Neg(h) }}>(trips, go, x)
+    return fmt::format(R"(g (float[6] x) => (y) <int64 iterations = {{5}}, bool go = {{1}}> {{
+      y = Loop<body = body (int64 i, bool c, float[6] h) => (bool again, float[6] out) {{ {} out = Neg(h) }}>(iterations, go, x)
     }})",
                        condition);
   };
@@ -281,9 +281,9 @@ TEST_CASE("hidden-sync is for an If on a computed condition, not on an input") {
 
 TEST_CASE("loop-copies is for a loop that uploads and does not wait") {
   const auto loop = [](const char* step) {
-    return fmt::format(R"(g (float[6] x) => (y) <int64 trips = {{5}}, bool go = {{1}}> {{
+    return fmt::format(R"(g (float[6] x) => (y) <int64 iterations = {{5}}, bool go = {{1}}> {{
       y = Loop<body = body (int64 i, bool c, float[6] h) => (bool again, float[6] out) {{
-        again = Constant<value = bool {{1}}>() {} }}>(trips, go, x) }})",
+        again = Constant<value = bool {{1}}>() {} }}>(iterations, go, x) }})",
                        step);
   };
   CHECK(diagnoses("loop-copies", loop("f = Cast<to = 1>(i) out = Add(h, f)")));
@@ -378,7 +378,7 @@ TEST_CASE("reid_tf_style: the Loop waits once per image, launches are small, and
       profile(sample_model("reid_tf_style"), quick_options({{"batch", 5}}));
   CHECK(report.verdict.starts_with("Placement is not the problem"));
   CHECK(contains(finding(report, "loop-sync").message,
-                 "each of its 5 trips per run (once per image"));
+                 "each of its 5 iterations per run (once per image"));
   CHECK(contains(finding(report, "launch-bound").remedy.text, "because of its control flow"));
   CHECK(contains(finding(report, "cpu-spinning").remedy.text, "session.intra_op.allow_spinning"));
 }

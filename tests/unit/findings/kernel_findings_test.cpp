@@ -44,7 +44,7 @@ TEST_CASE("NonMaxSuppression waits three times for each class") {
   CHECK(finding(report, "hidden-sync").severity == Severity::Warning);
 }
 
-TEST_CASE("a Loop waits after every trip, even with no download") {
+TEST_CASE("a Loop waits after every iteration, even with no download") {
   const report::Report report = diagnose_text(R"(
     g (float[4] x) => (y) <int64 n = {200}> {
     y = Loop(n, , x) <body = b (int64 i, bool c, float[4] h) => (bool c, float[4] t) { t = Tanh(h) }> })");

@@ -101,9 +101,9 @@ TEST_CASE("neither value_info, nor -1, nor a shared name is trusted") {
                    "= ConstantOfShape(d) }") != "0");
 }
 
-TEST_CASE("a loop's carried shape is kept only where every trip keeps it") {
-  CHECK(shape_of_y(R"(g (float[N, 2] x) => (y) <int64 trips = {3}> {
-    y = Loop<body = b (int64 i, bool c, float[?, ?] h) => (bool d, float[?, ?] k) { d = Identity(c) k = Concat<axis = 1>(h, x) }>(trips, "", x)
+TEST_CASE("a loop's carried shape is kept only where every iteration keeps it") {
+  CHECK(shape_of_y(R"(g (float[N, 2] x) => (y) <int64 iterations = {3}> {
+    y = Loop<body = b (int64 i, bool c, float[?, ?] h) => (bool d, float[?, ?] k) { d = Identity(c) k = Concat<axis = 1>(h, x) }>(iterations, "", x)
   })") == "N, ?");
 }
 

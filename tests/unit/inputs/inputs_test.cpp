@@ -17,7 +17,7 @@ inputs::Inputs inputs_of(const std::string& graph_text, const inputs::InputReque
 constexpr const char* kImages =
     "g (float[n, 3, height, width] x, float[n] w) => (y) { y = Identity(x) }";
 
-TEST_CASE("open dimensions take defaults, which are reported") {
+TEST_CASE("dynamic axes take defaults, which are reported") {
   const inputs::Inputs inputs = inputs_of(kImages, {.dims = {{"width", 96}}});
   CHECK(inputs.feeds[0].tensor.shape == Shape{1, 3, 224, 96});
   CHECK(inputs.defaulted_dims == Lengths{{"n", 1}, {"height", 224}});
@@ -51,7 +51,7 @@ TEST_CASE("an input's name says nothing about its axes") {
 }
 
 TEST_CASE(
-    "an open axis that the first layer's weights fix takes their length, in a varied run too") {
+    "a dynamic axis that the first layer's weights fix takes their length, in a varied run too") {
   for (const bool is_varied : {false, true}) {
     const inputs::Inputs inputs =
         inputs_of(R"(g (float[n, channels, length] x, float[n, t, f] z) => (y, p)
@@ -91,7 +91,7 @@ TEST_CASE("requests that do not fit the model name the cause") {
     CHECK_THROWS_WITH_AS(inputs_of(kImages, request), doctest::Contains(cause), InputError);
   };
   refuses({.shapes = {{"z", {1}}}}, "no input 'z'; choose from x and w");
-  refuses({.shapes = {{"x", {1, 3, 8}}}}, "give 4 lengths");
+  refuses({.shapes = {{"x", {1, 3, 8}}}}, "give 4 sizes");
   refuses({.shapes = {{"x", {1, 4, 8, 8}}}}, "axis 1 must be 3");
   refuses({.dims = {{"depth", 1}}}, "choose from height, n and width");
   refuses({.shapes = {{"w", {2}}}, .dims = {{"n", 3}}}, "--dim sets n to 3");

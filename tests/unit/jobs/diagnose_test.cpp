@@ -41,11 +41,11 @@ const report::Copy& copy_of(const report::Report& report, const std::string& ten
   return *found;
 }
 
-std::string loop_of(const std::string& trips) {
-  return "g (float[6] x) => (y) <int64 trips = {" + trips + R"(}, bool go = {1}> {
+std::string loop_of(const std::string& iterations) {
+  return "g (float[6] x) => (y) <int64 iterations = {" + iterations + R"(}, bool go = {1}> {
     y = Loop<body = body (int64 i, bool c, float[6] h) => (bool again, float[6] out) {
       again = Identity(c) a = Neg(h) b = Atan(a) out = Neg(b)
-    }>(trips, go, x)
+    }>(iterations, go, x)
   })";
 }
 

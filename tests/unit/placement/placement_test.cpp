@@ -231,5 +231,23 @@ TEST_CASE("a very large graph has its constants folded and its copies derived") 
   CHECK(contains(placed.notes.at(0).text, "before its Reshape fusions"));
 }
 
+TEST_CASE("a very wide graph is placed without the optimizers, and says so") {
+  std::string inputs;
+  std::string joined;
+  for (size_t i = 0; i < runtime::kMostWidthToOptimize; ++i) {
+    inputs += fmt::format("float[N] x{}, ", i);
+    joined += fmt::format("x{}, ", i);
+  }
+  const std::string text = fmt::format(
+      "g ({} float[N] last) => (y) {{ c = Concat<axis = 0>({} last) n = Neg(c) a = Atan(n) "
+      "y = Neg(a) }}",
+      inputs, joined);
+  const placement::Placement placed = place_to_read(model_of(text), Level::Basic);
+  CHECK(lines_of(placed).count("Atan: no-kernel") == 1);
+  CHECK(lines_of(placed).count("MemcpyToHost n") == 1);
+  CHECK(lines_of(placed).count("MemcpyFromHost a") == 1);
+  CHECK(contains(placed.notes.at(0).text, "2502 tensors side by side"));
+}
+
 }  // namespace
 }  // namespace ortdiag::testing

@@ -28,12 +28,13 @@ TEST_CASE("the definition of the CUDA-only GroupNorm gives the textbook values")
 }
 
 TEST_CASE(
-    "a result whose size changes from trip to trip is not written into the last trip's shape") {
+    "a result whose size changes from iteration to iteration is not written into the last "
+    "iteration's shape") {
   const report::Report report =
-      profile(model_of(R"(g (float[2000] x) => (y) <int64 trips = {3}, bool go = {1}> {
+      profile(model_of(R"(g (float[2000] x) => (y) <int64 iterations = {3}, bool go = {1}> {
     y = Loop<body = body (int64 i, bool c, float[2000] h) => (bool again, float[2000] out) <float step = {0.3}> {
       again = Identity(c) out = Sub(h, step) kept = Relu(out) where = NonZero(kept) unused = Neg(where)
-    }>(trips, go, x)
+    }>(iterations, go, x)
   })"),
               {{.level = placement::Level::None, .schedule = {.warmup = 1, .runs = 1}}});
   CHECK(node_named(report, "where").calls == 3);

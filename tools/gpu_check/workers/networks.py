@@ -24,7 +24,7 @@ class Residual(nn.Module):
 
 
 class Reid(nn.Module):
-    """The layers of the full-size reid_tf_style, and its loop without the wait on each trip."""
+    """The layers of the full-size reid_tf_style, and its loop without the wait on each iteration."""
 
     def __init__(self) -> None:
         super().__init__()
