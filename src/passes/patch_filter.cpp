@@ -69,7 +69,7 @@ class PatchFilter {
   std::optional<Harm> try_to_accept(std::span<const Patch* const> patches) {
     if (tries_left_ == 0) return Harm::Placement;
     std::unique_ptr<State> state = state_with(patches);
-    if (const std::optional<Harm> harm = find_harm(*state)) return harm;
+    if (const std::optional<Harm> harm = find_harm(*state, kEstimateNoise)) return harm;
     result_.accepted.insert(result_.accepted.end(), patches.begin(), patches.end());
     result_.after = std::move(state);
     return std::nullopt;
@@ -93,12 +93,13 @@ class PatchFilter {
     if (!rest.empty()) search(rest.subspan(middle));
   }
 
-  // Empty if any patch of the sample is harmless by itself.
+  // Empty if any patch of the sample is harmless by itself. It may not cost any time at all, since
+  // what is noise in one patch adds up over its equals.
   std::optional<Harm> harm_of_sample(const Patches& alike) {
     std::optional<Harm> harm;
     for (size_t i = 0; i < kSampleSize && tries_left_ > 0; ++i) {
       const size_t index = i * (alike.size() - 1) / (kSampleSize - 1);
-      harm = find_harm(*state_with({&alike[index], 1}));
+      harm = find_harm(*state_with({&alike[index], 1}), 0);
       if (!harm) break;
     }
     return harm;
@@ -125,7 +126,7 @@ class PatchFilter {
     return promising;
   }
 
-  std::optional<Harm> find_harm(const State& tried) const {
+  std::optional<Harm> find_harm(const State& tried, double allowed_slowdown) const {
     const State& best = result_.after ? *result_.after : before_;
     if (tried.placed.copies.size() > best.placed.copies.size()) return Harm::Placement;
     if (tried.costly_cpu_nodes > best.costly_cpu_nodes) return Harm::Placement;
@@ -141,7 +142,7 @@ class PatchFilter {
     if (!cost || !so_far || !first) return std::nullopt;
     if (doubles(first->peak_bytes, cost->peak_bytes)) return Harm::Memory;
     const double allowed =
-        std::min(so_far->microseconds, first->microseconds) * (1 + kEstimateNoise);
+        std::min(so_far->microseconds, first->microseconds) * (1 + allowed_slowdown);
     if (cost->microseconds > std::max(allowed, so_far->microseconds) && !options().for_cuda_graph)
       return Harm::Time;
     if (doubles(first->growing_bytes * kLikelyGrowth, cost->growing_bytes * kLikelyGrowth))

@@ -128,7 +128,7 @@ def test_bad_usage_is_refused(ortdiag, models):
     assert "--level cannot change" in refusal(
         ortdiag, "compare", "a.json", "a.json", "--level=none"
     )
-    assert "one length" in refusal(ortdiag, "compare", *models, "--dim=n=1,2")
+    assert "one size" in refusal(ortdiag, "compare", *models, "--dim=n=1,2")
     assert "replace an input" in refusal(ortdiag, "compare", *models, "--json", models[1])
 
 
