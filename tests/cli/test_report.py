@@ -50,7 +50,7 @@ def test_a_report_of_the_first_release_opens_whole(ortdiag):
     assert holds(valid(output(ortdiag, "report", FIRST_RELEASE, "--json=-")), old)
     text = output(ortdiag, "report", FIRST_RELEASE, "--html=page.html", "--markdown=summary.md")
     assert all(finding["code"] in text for finding in old["findings"])
-    assert "profile the model again" in refusal(
+    assert "holds no run to trace" in refusal(
         ortdiag, "report", FIRST_RELEASE, "--trace=trace.json"
     )
 
