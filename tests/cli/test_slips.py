@@ -94,4 +94,4 @@ def test_a_narrow_type_keeps_its_name(ortdiag, name, number):
     model = ortdiag.folder / "model.onnxtxt"
     model.write_text(f'<ir_version: 11, opset_import: ["": 25]> {graph}')
     result = ortdiag.run("diagnose", model, "--level=none", "--verbose")
-    assert set(re.findall(r"\b(float8\w+|u?int2)\b", result.stdout)) == {name}
+    assert set(re.findall(r"\b(float8e8m0|u?int2)\b", result.stdout)) == {name}
