@@ -27,7 +27,7 @@ cuda12: program
 # `diagnose` needs none of the CUDA kernels, which take longer to build than all the rest.
 demo: build/build.ninja
 	@cmake --build build --target ortdiag
-	build/ortdiag diagnose sample_models/cnn_view.onnx --dim batch=32
+	build/ortdiag diagnose sample_models/resnet_fp16_opset22.onnx --dim batch=32
 
 test: all
 	ctest --test-dir build --output-on-failure --parallel $(shell nproc)

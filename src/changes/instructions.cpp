@@ -106,6 +106,7 @@ std::string command_for(const Change& change, const Setting& setting) {
   std::ranges::copy(change.rewrite_flags, std::back_inserter(words));
   if (needs_tolerance_off(change, setting.graph)) words.emplace_back("--output-tolerance none");
   if (setting.release != placement::kDefaultRelease) words.push_back("--ort " + setting.release);
+  if (!setting.card.empty()) words.push_back("--gpu " + shell_word(setting.card));
   std::ranges::move(input_flags(setting.request), std::back_inserter(words));
   return fmt::to_string(fmt::join(words, " "));
 }

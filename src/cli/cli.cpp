@@ -7,6 +7,7 @@
 #include "ortdiag/core/text.hpp"
 #include "ortdiag/jobs/profile.hpp"
 #include "outputs.hpp"
+#include "spelling.hpp"
 
 namespace ortdiag::cli {
 namespace {
@@ -20,6 +21,29 @@ int fail(int status, const std::string& message) {
 int count_own_words(int argc, char** argv) {
   if (argc < 2 || std::string_view(argv[1]) != "record") return argc;
   return static_cast<int>(std::find(argv, argv + argc, std::string_view("--")) - argv);
+}
+
+std::string unknown_command_error(CLI::App& program, const std::string& word) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : program.get_subcommands(nullptr))
+    names.push_back(command->get_name());
+  const std::string choices = "choose from " + listed(names, names.size());
+  return fmt::format("'{}' is not a command; {}", word, spelling_hint(word, names, choices));
+}
+
+void collect_flags(const CLI::App& app, std::vector<std::string>& flags) {
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  }
+  for (const CLI::App* group : app.get_subcommands(nullptr)) collect_flags(*group, flags);
+}
+
+std::string hint_on_extra_words(const CLI::App& program) {
+  const std::vector<std::string> extras = program.remaining(true);
+  if (extras.empty() || program.get_subcommands().empty()) return "see --help";
+  std::vector<std::string> flags;
+  collect_flags(*program.get_subcommands().front(), flags);
+  return spelling_hint(extras[0].substr(0, extras[0].find('=')), flags, "see --help");
 }
 
 }  // namespace
@@ -36,11 +60,8 @@ int run(int argc, char** argv) {
       add(program, action);
     const int own_words = count_own_words(argc, argv);
     add_record_command(program, action, {argv + std::min(own_words + 1, argc), argv + argc});
-    if (argc > 1 && argv[1][0] != '-' && !program.get_subcommand_no_throw(argv[1])) {
-      return fail(kBadInput,
-                  fmt::format("'{}' is not a command; try `ortdiag profile model.onnx`, or --help",
-                              argv[1]));
-    }
+    if (argc > 1 && argv[1][0] != '-' && !program.get_subcommand_no_throw(argv[1]))
+      return fail(kBadInput, unknown_command_error(program, argv[1]));
     try {
       program.parse(own_words, argv);
     } catch (const CLI::Success& help_or_version) {
@@ -50,8 +71,10 @@ int run(int argc, char** argv) {
       return kDone;
     }
     if (!action)
-      return fail(kBadInput, "no command was given; try `ortdiag profile model.onnx`, or --help");
+      return fail(kBadInput, "no command was given; try `ortdiag diagnose model.onnx`, or --help");
     return action();
+  } catch (const CLI::ExtrasError& error) {
+    return fail(kBadInput, fmt::format("{}; {}", error.what(), hint_on_extra_words(program)));
   } catch (const CLI::ParseError& error) {
     return fail(kBadInput, fmt::format("{}; see --help", error.what()));
   } catch (const InputError& error) {

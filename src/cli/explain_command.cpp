@@ -8,6 +8,7 @@
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/report/explanations.hpp"
 #include "outputs.hpp"
+#include "spelling.hpp"
 
 namespace ortdiag::cli {
 namespace {
@@ -16,8 +17,12 @@ std::string explain(const std::string& query, bool colour) {
   if (query.empty()) return report::catalogue_to_terminal(colour);
   if (const findings::Explanation* explanation = findings::find_explanation(query))
     return report::to_terminal(*explanation, colour);
-  throw InputError(
-      fmt::format("there is no explanation of '{}'; `ortdiag explain` lists the codes", query));
+  std::vector<std::string> codes;
+  for (const findings::Chapter& chapter : findings::catalogue()) {
+    for (const findings::Explanation* each : chapter.explanations) codes.emplace_back(each->code);
+  }
+  throw InputError(fmt::format("there is no explanation of '{}'; {}", query,
+                               spelling_hint(query, codes, "`ortdiag explain` lists the codes")));
 }
 
 }  // namespace

@@ -137,6 +137,13 @@ int ModelCommand::run_several(Job job) const {
 }
 
 int ModelCommand::run(Job job) {
+  for (const std::string& word : model_paths) {
+    const bool is_setting = word.find('=') != std::string::npos && !fs::exists(word);
+    if (is_setting && model_paths.size() > 1) {
+      throw InputError(fmt::format(
+          "'{}' is no file; repeat the flag before it, as in --dim a=1 --dim b=2", word));
+    }
+  }
   apply(inputs, options);
   card_notes_ = choose_card(options);
   const std::string& path = model_paths.front();

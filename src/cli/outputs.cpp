@@ -44,7 +44,7 @@ void emit(const std::string& target, const std::string& content) {
 template <class Change>
 const Change& change_numbered(const std::vector<Change>& changes, size_t number) {
   if (number > changes.size()) {
-    throw InputError(fmt::format("--code {}: the report has {}; leave it out to see them", number,
+    throw InputError(fmt::format("--code {}: the report has {}; --verbose lists them", number,
                                  counted(std::ssize(changes), "change")));
   }
   return changes[number - 1];

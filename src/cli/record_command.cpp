@@ -23,6 +23,16 @@ constexpr const char* kNoSession =
     "unless they run with -I, -E or -S, or clear PYTHONPATH. In C, C++ or C#, turn on ONNX "
     "Runtime's profiling, and give its file to `ortdiag import`";
 
+const char* why_nothing_was_recorded(const observation::Recording& recording, int status) {
+  if (recording.failed_creations.count > 0) {
+    return "the program could not make any session, so nothing was written; `ortdiag diagnose` on "
+           "its model may say why";
+  }
+  if (status == 0) return kNoSession;
+  return "the program failed, and no ONNX Runtime session was seen before that, so nothing was "
+         "written; see its own messages";
+}
+
 struct RecordCommand {
   std::vector<std::string> words;
   std::string title;
@@ -62,10 +72,7 @@ struct RecordCommand {
   void write_report(const observation::Recording& recording, int status) const {
     if (recording.setups.empty()) {
       for (const Note& note : recording.notes) print_error(note.to_text());
-      print_error(recording.failed_creations.count > 0
-                      ? "the program could not make any session, so nothing was written; `ortdiag "
-                        "diagnose` on its model may say why"
-                      : kNoSession);
+      print_error(why_nothing_was_recorded(recording, status));
       return;
     }
     jobs::RecordResult result = analyse(recording);

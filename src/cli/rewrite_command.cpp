@@ -49,7 +49,9 @@ struct RewriteCommand {
       options.group_norm = passes::GroupNormForm::Contrib;
     read_dimensions();
     find_own_runtime();
-    const report::RewriteReport report = rewrite();
+    const Notes card_notes = choose_card(options.session);
+    report::RewriteReport report = rewrite();
+    report.notes.insert(report.notes.end(), card_notes.begin(), card_notes.end());
     outputs.write(Outputs::Formats{[&](bool colour) { return report::to_terminal(report, colour); },
                                    [&] { return report::to_json(report); }});
     if (!report.has_failed()) return kDone;
@@ -176,6 +178,7 @@ void add_rewrite_command(CLI::App& program, Action& action) {
   app.add_option("--python", command->python,
                  "Rewrite for that Python's onnxruntime, and verify the result there too")
       ->option_text("FILE");
+  add_gpu_flag(app, command->options.session.estimated_gpu);
   add_pass_flags(app, *command);
   add_tolerance_flag(app, command->options.tolerance);
   app.add_flag("--dry-run", command->is_dry_run, "Do everything but write the model");

@@ -47,9 +47,14 @@ const Explanation* find_explanation(std::string_view query) {
   return best;
 }
 
-std::span<const passes::Pass* const> helpful_passes(std::string_view code) {
+std::vector<const passes::Pass*> helpful_passes(std::string_view code) {
   const Explanation* explanation = find_explanation(code);
-  return explanation ? explanation->passes : std::span<const passes::Pass* const>();
+  if (!explanation) return {};
+  std::vector<const passes::Pass*> helpful = explanation->passes;
+  for (const passes::Pass* pass : passes::kAllPasses) {
+    if (std::ranges::count(explanation->goals, pass->goal) > 0) helpful.push_back(pass);
+  }
+  return helpful;
 }
 
 bool stops_a_run(const Finding& finding) {

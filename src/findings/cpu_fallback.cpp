@@ -148,9 +148,8 @@ const Rule kCpuFallback{
              "Act on the reason: another opset, another type, or the same layer in other "
              "operators. A fallback at the very start or end of the model costs little, since "
              "the data crosses there anyway.",
-         .passes = {&passes::kOpset, &passes::kEquivalents, &passes::kTypes,
-                    &passes::kQuantizedBias, &passes::kSequences, &passes::kGroupNorm,
-                    &passes::kShapes, &passes::kHostScalars}},
+         .passes = {&passes::kOpset, &passes::kSequences, &passes::kGroupNorm, &passes::kShapes},
+         .goals = {passes::Goal::RemoveFallbacks}},
     .needs = Needs::Copies,
     .check = check_cpu_fallback,
     .explains_fallback = true,

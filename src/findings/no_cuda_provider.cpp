@@ -27,12 +27,20 @@ void check_no_cuda_provider(const Evidence& evidence, Findings& findings) {
       std::string(kNoCudaProvider.about.remedy));
 }
 
+// At the shapes of the estimate, unless those came too seldom to tell a typical run from an
+// outlier.
+double run_on_cpu(const observation::SessionSetup& setup, size_t group) {
+  constexpr int64_t kFewestRuns = 3;
+  const observation::Durations runs = setup.groups[group].typical();
+  return runs.count >= kFewestRuns ? runs.median() : setup.steady().median();
+}
+
 // Of the steady runs. Empty if the estimate is no faster, or there is none.
 std::optional<double> saving_on_cuda(const observation::SessionSetup& setup,
                                      const ModelFacts& facts) {
   const std::optional<size_t> group = setup.main_group();
   if (!group || !facts.estimate_on_cuda) return std::nullopt;
-  const double on_cpu = setup.groups[*group].typical().median();
+  const double on_cpu = run_on_cpu(setup, *group);
   if (on_cpu <= *facts.estimate_on_cuda) return std::nullopt;
   return setup.steady().total * (1 - *facts.estimate_on_cuda / on_cpu);
 }
@@ -40,9 +48,10 @@ std::optional<double> saving_on_cuda(const observation::SessionSetup& setup,
 std::string estimate_in_words(const observation::SessionSetup& setup, const ModelFacts& facts) {
   const std::optional<size_t> group = setup.main_group();
   if (!group || !facts.estimate_on_cuda || setup.steady().count == 0) return "";
-  return fmt::format(" A run takes {} on the CPU (measured), and would take {} on {} (estimated).",
-                     format_time(setup.groups[*group].typical().median()),
-                     format_time(*facts.estimate_on_cuda), facts.card);
+  return fmt::format(
+      " At its main shapes a run takes {} on the CPU (measured), and would take {} on {} "
+      "(estimated).",
+      format_time(run_on_cpu(setup, *group)), format_time(*facts.estimate_on_cuda), facts.card);
 }
 
 void report_cpu_session(const ProgramEvidence& evidence, size_t index, ProgramFindings& findings) {
@@ -101,7 +110,8 @@ const Rule kNoCudaProvider{
                     "installed over onnxruntime-gpu, and CUDA or cuDNN libraries that are missing "
                     "or of another major version.",
          .remedy =
-             "Install only onnxruntime-gpu, ask for the provider, and check that you got it.\n"
+             "Ask for the provider, and check that you got it. It needs onnxruntime-gpu, with no "
+             "onnxruntime package beside it.\n"
              "    session = ort.InferenceSession(path, providers=[\"CUDAExecutionProvider\"])\n"
              "    assert \"CUDAExecutionProvider\" in session.get_providers()",
          .cues = {"failed to create cudaexecutionprovider", "onnxruntime_providers_cuda",

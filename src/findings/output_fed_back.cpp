@@ -52,8 +52,8 @@ void report_fed_back(const ProgramEvidence& evidence, size_t consumer, size_t pr
   if (!is_notable) return;
   finding.change =
       fmt::format("keep {} of {} on the GPU between runs, with IOBinding", what, from.name);
-  finding.conditions = {is_on_cuda ? "The program must not need it on the host."
-                                   : "It gains on CUDA."};
+  finding.conditions = {"The program must not need it on the host."};
+  if (!is_on_cuda) finding.conditions.emplace_back("It gains on CUDA.");
 }
 
 void check_output_fed_back(const ProgramEvidence& evidence, ProgramFindings& findings) {

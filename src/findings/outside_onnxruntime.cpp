@@ -49,8 +49,9 @@ const Rule kOutsideOnnxRuntime{
              "program's time or more. Binding inputs and copying bound outputs count as outside.",
          .matters = "Decoding, resizing, tokenizing and post-processing often take longer than "
                     "the model. No change to the model can then gain much.",
-         .remedy = "Find the slow code with `python -m cProfile -s cumtime app.py`. Then vectorize "
-                   "it, or prepare the next input in another thread, since a run releases Python's "
+         .remedy = "Find the slow call with `python -m cProfile -s cumtime app.py`. Then speed up "
+                   "that code, or prepare the next input in another thread, since a run releases "
+                   "Python's "
                    "lock."},
     .check_program = check_outside_onnxruntime};
 

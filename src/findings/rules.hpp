@@ -13,12 +13,14 @@ using ProgramFindings = std::vector<ProgramFinding>;
 // Each rule is one file.
 struct Rule {
   Explanation about;
+  // It is skipped for an observation that offers less. evidence.hpp has the values.
   Needs needs = Needs::Nothing;
   // A rule looks at one model, at a recorded program, or at both.
   void (*check)(const Evidence& evidence, Findings& findings) = nullptr;
   void (*check_program)(const ProgramEvidence& evidence, ProgramFindings& findings) = nullptr;
   // It adds a cause and a remedy to a cost that another finding has counted.
   bool explains_fallback = false;
+  // Its message does not name its nodes, so a summary should.
   bool lists_nodes = false;
 };
 

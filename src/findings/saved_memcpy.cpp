@@ -7,11 +7,13 @@ namespace ortdiag::findings {
 namespace {
 
 void check_saved_memcpy(const Evidence& evidence, Findings& findings) {
+  // Without the model's file there is only the placed graph, whose Memcpy nodes are not saved ones.
+  if (!evidence.seen.model->original) return;
   std::vector<std::string> names;
   for (const graph::Node& node : evidence.original.nodes()) {
     if (placement::is_memcpy(node.op)) names.push_back(graph::user_name(node.name));
   }
-  if (names.empty() || !evidence.seen.model->original) return;
+  if (names.empty()) return;
   add(findings, kSavedMemcpy, Severity::Warning, names,
       fmt::format("The file itself holds {}, as one that a CUDA session saved through "
                   "optimized_model_filepath does. They "

@@ -134,8 +134,9 @@ std::optional<report::Batching> Adviser::try_larger_batch(
 }
 
 changes::Setting Adviser::setting(const engines::Observation& seen) const {
-  return {model_.graph(), options_.model_path, seen.model->placement.release->name(),
-          options_.inputs, seen.inputs};
+  const bool is_default_card = options_.estimated_gpu == timeline::kDefaultGpu;
+  return {model_.graph(),  options_.model_path, seen.model->placement.release->name(),
+          options_.inputs, seen.inputs,         is_default_card ? "" : options_.estimated_gpu};
 }
 
 report::RankedChange Adviser::to_advice(const changes::Ranked& ranked,

@@ -93,7 +93,7 @@ class Trial {
     passes::Options settings = changes::passes_for(flags);
     settings.release = &placement::Release::nearest(options_.release);
     settings.services =
-        make_services(make_workload(*settings.release, timeline::find_gpu(timeline::kDefaultGpu),
+        make_services(make_workload(*settings.release, timeline::find_gpu(options_.estimated_gpu),
                                     inputs::size_inputs(graph, options_.inputs)));
     settings.is_trial = true;
     settings.assumed = graph::usual_assumptions(graph);

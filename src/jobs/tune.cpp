@@ -84,7 +84,6 @@ class Tuner {
                            .for_cuda_graph = settings.for_cuda_graph,
                            .tolerance = options_.tolerance};
     options.session.inputs = options_.session.inputs;
-    options.session.estimated_gpu = timeline::kDefaultGpu;
     const std::string title = changes::title_of({true, change.rewrite_flags}, model_.graph());
     Rewritten result = rewrite(model_, options,
                                [&](const std::string& stage) { progress_(title + ": " + stage); });

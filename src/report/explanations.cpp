@@ -31,7 +31,8 @@ std::vector<Section> sections_of(const Explanation& explanation) {
                                 section_of("Why it matters", explanation.matters),
                                 section_of("What to do", explanation.remedy)};
   std::vector<std::string_view> passes;
-  for (const passes::Pass* pass : explanation.passes) passes.push_back(pass->name);
+  for (const passes::Pass* pass : findings::helpful_passes(explanation.code))
+    passes.push_back(pass->name);
   if (!passes.empty())
     sections.push_back(
         {"Passes of `ortdiag rewrite` that may help", fmt::format("{}.", fmt::join(passes, ", "))});

@@ -35,6 +35,14 @@ std::vector<FindingGroup> group_by_code(const std::vector<findings::Finding>& al
   return groups;
 }
 
+// With the flag that its first pass needs, if any.
+std::string rewrite_command_for(const findings::Finding& finding) {
+  const auto is_first = [&](const passes::Pass* pass) { return pass->name == finding.passes[0]; };
+  const auto* const pass = std::ranges::find_if(passes::kAllPasses, is_first);
+  if (pass == passes::kAllPasses.end() || !(*pass)->is_opt_in()) return "rewrite";
+  return fmt::format("rewrite {}", (*pass)->opt_in.flag);
+}
+
 class FirstScreen {
  public:
   FirstScreen(const Report& report, bool colour) : report_(report), screen_(colour) {}
@@ -129,7 +137,7 @@ class FirstScreen {
                           ? format_share(group.cost, ranked_split(report_)->total)
                           : format_time(group.cost));
     if (matters(group) && is_mended_by_change(*group.worst))
-      facts.emplace_back("`rewrite` mends it");
+      facts.push_back(fmt::format("`{}` mends it", rewrite_command_for(*group.worst)));
     // A report of a later release may have codes that this one does not know.
     const findings::Explanation* explanation = findings::find_explanation(group.worst->code);
     std::string text = group.worst->code;

@@ -77,8 +77,10 @@ Rows program_time_rows(const ProgramReport& report, size_t most_models) {
   std::vector<TimePart> parts;
   size_t models = 0;
   for (const TimePart& part : report.time.parts) {
+    // The first model past the limit starts the shared row.
+    const bool joins_row = part.session && models > most_models;
     if (part.session) ++models;
-    if (!part.session || models <= most_models + 1) {
+    if (!joins_row) {
       parts.push_back(part);
       continue;
     }

@@ -41,9 +41,9 @@ CheckResult check_driver(const CudaRelease& cuda) {
 
 CheckResult check_module(const CudaRelease& cuda) {
   if (fs::exists(cuda.module())) return {"back end", fmt::format("for CUDA {}", cuda.major)};
-  return {
-      "back end", "this ortdiag was built without CUDA",
-      "install CUDA Toolkit 12 or 13 and cuDNN 9, put nvcc on the PATH, and build ortdiag again"};
+  return {"back end", "this ortdiag was built without CUDA",
+          "run `make install`, with nvcc of CUDA Toolkit 12 or 13 on the PATH and cuDNN 9 "
+          "installed; `make demo` leaves it out"};
 }
 
 CheckResult check_library(const NvidiaLibrary& library) {

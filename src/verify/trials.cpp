@@ -48,6 +48,8 @@ class TrialFinder {
       inputs::check_request(graph_, request);
       for (int size = 0; size < inputs::kDefaultSizeCount && found_.runs.empty(); ++size)
         attempt({request, size});
+      if (found_.runs.empty())
+        found_.failure_on_given = machine_fault_.value_or(found_.first_failure);
     }
     // Some models run only on what the user gave.
     if (!try_usual_sizes({.seed = request.seed}) && is_given) try_usual_sizes(request);

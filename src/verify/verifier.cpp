@@ -295,6 +295,13 @@ void Verifier::note_gaps(const Candidate& candidate, report::Verification& verif
         "its definition or in float32 ({})",
         why));
   }
+  if (!trials_.failure_on_given.empty()) {
+    gaps.emplace_back("the inputs or sizes that were given");
+    notes.push_back(Note::warning(fmt::format(
+        "the original does not run on the inputs or sizes that you gave, so the result was "
+        "verified only on generated ones. The cause: {}.",
+        trials_.failure_on_given)));
+  }
   if (const auto outputs = uninformative_outputs(graph_, trials); !outputs.empty()) {
     notes.push_back(Note::warning(fmt::format(
         "on these inputs the original gives only NaN, infinity, text or nothing for {}, so "

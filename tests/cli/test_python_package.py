@@ -138,3 +138,16 @@ def test_importing_it_loads_next_to_nothing():
     )
     loaded = {name.partition(".")[0] for name in run_python("-c", script).stdout.split()}
     assert loaded - {"__future__", "keyword"} == {"ortdiag"}
+
+
+def test_a_block_may_only_run_an_earlier_session():
+    earlier = ort.InferenceSession("m.onnx")
+    with package.record("out") as recording:
+        earlier.run(None, {"x": X})
+    assert "1 steady run of m.onnx" in recording.result.html
+
+
+@pytest.mark.parametrize("value", [[X, X], np.array(["text"])])
+def test_an_input_that_is_no_array_of_numbers_is_named(value):
+    with pytest.raises(package.InputError, match="the input 'x' is not one array of numbers"):
+        package.diagnose("m.onnx", {"x": value})

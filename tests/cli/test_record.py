@@ -281,3 +281,24 @@ def test_a_program_with_no_session_is_told_so(ortdiag):
     assert not (ortdiag.folder / FOLDER).exists()
     assert "cannot run no-such-program" in refusal(ortdiag, "record", "--", "no-such-program")
     assert "two dashes" in refusal(ortdiag, "record", "python", "app.py")
+
+
+def test_the_verbose_report_has_a_row_for_each_model_and_the_first_screen_for_three(ortdiag):
+    program = """
+        import shutil
+        for number in range(6):
+            session = ort.InferenceSession(shutil.copy("m.onnx", f"m{number}.onnx"))
+            for _ in range(3):
+                session.run(None, image())
+    """
+    record(ortdiag, program)
+    verbose = output(ortdiag, "report", FOLDER, "--verbose")
+    assert "6 first runs" in verbose
+    assert verbose.count("2 steady runs of m") == 6
+    first_screen = output(ortdiag, "report", FOLDER)
+    assert first_screen.count("2 steady runs of m") == 3
+    assert "6 steady runs of other models" in first_screen
+
+
+def test_a_program_that_fails_before_any_session_is_told_so(ortdiag):
+    assert "the program failed" in recordings.run(ortdiag, "missing.py").stderr

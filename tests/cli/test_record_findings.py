@@ -191,3 +191,29 @@ feeds = {"t0": np.ones([100_000, 4], np.float32)}
     [code] = [change["code"] for change in changes if change["finding"] == "output-fed-back"]
     check = "assert run_both(first, feeds, second, {})[0].shape == (100_000, 4)"
     assert "output-fed-back" not in findings_of(record(ortdiag, start + code + check, on_mock=True))
+
+
+@pytest.mark.parametrize(("edit", "is_found"), [("pass", True), ("x += 1", False)])
+def test_an_output_that_is_changed_in_place_is_not_fed_back(ortdiag, edit, is_found):
+    program = f"""
+        import onnx
+        onnx.save(onnx.parser.parse_model(
+            '<ir_version: 8, opset_import: ["": 17]> g (float[64] x) => (float[64] y) {{ y = Tanh(x) }}'
+        ), "tanh.onnx")
+        session = ort.InferenceSession("tanh.onnx")
+        x = np.ones(64, np.float32)
+        for _ in range(8):
+            [x] = session.run(None, {{"x": x}})
+            {edit}
+    """
+    assert ("output-fed-back" in findings_of(record(ortdiag, program))) == is_found
+
+
+def test_the_time_before_a_new_session_is_no_wait_between_runs(ortdiag):
+    program = """
+        import time
+        for _ in range(8):
+            ort.InferenceSession("m.onnx").run(None, image())
+            time.sleep(0.05)  # It stands for a slow destructor.
+    """
+    assert record(ortdiag, program)["changes"][0]["finding"] == "repeated-sessions"

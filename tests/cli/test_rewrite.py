@@ -215,3 +215,16 @@ def test_group_norm_by_rows_warns_of_an_older_cpu_kernel(ortdiag, release, warns
     )
     assert "groupnorm-rows" in [change["pass"] for change in result["changes"]]
     assert any("can give NaN" in note for note in result["notes"]) == warns
+
+
+def test_many_harmful_patches_of_one_operator_do_not_hide_a_helpful_one(ortdiag):
+    """On so few elements, each Atanh's replacement launches more than its copies cost."""
+    layers = "".join(f" a{i} = Atanh(t{i})  t{i + 1} = Neg(a{i})" for i in range(150))
+    large = "n = Neg(large)  c = Celu(n)  z = Neg(c)"
+    model = ortdiag.write_model(
+        f"g (float[8] t0, float[512, 512] large) => (t150, z) {{{layers} {large} }}"
+    )
+    summary = json.loads(
+        ortdiag.run("rewrite", model, "--no-verify", "--dry-run", "--json=-").stdout
+    )
+    assert (summary["before"]["cpu_nodes"], summary["after"]["cpu_nodes"]) == (151, 150)

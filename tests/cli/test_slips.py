@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from schemas import valid
+from schemas import refusal, valid
 
 GRAPH = "g (float[batch, 4] x) => (y) { y = Relu(x) }"
 
@@ -95,3 +95,20 @@ def test_a_narrow_type_keeps_its_name(ortdiag, name, number):
     model.write_text(f'<ir_version: 11, opset_import: ["": 25]> {graph}')
     result = ortdiag.run("diagnose", model, "--level=none", "--verbose")
     assert set(re.findall(r"\b(float8e8m0|u?int2)\b", result.stdout)) == {name}
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        ("diagnoze model.onnxtxt", "did you mean `diagnose`?"),
+        ("optimize model.onnxtxt", "choose from diagnose, profile, rewrite"),
+        ("diagnose model.onnxtxt --dims=batch=1", "did you mean `--dim`?"),
+        ("rewrite model.onnxtxt --fp-16", "did you mean `--fp16`?"),
+        ("rewrite model.onnxtxt --quantize", "see --help"),
+        ("explain cpu_fallback", "did you mean `cpu-fallback`?"),
+        ("diagnose model.onnxtxt --dim batch=1 other=2", "repeat the flag"),
+    ],
+)
+def test_a_misspelling_gets_a_hint(ortdiag, words, hint):
+    ortdiag.write_model(GRAPH)
+    assert hint in refusal(ortdiag, *words.split())

@@ -1,6 +1,7 @@
 """What `rewrite` tries, assumes, leaves out and admits."""
 
 import json
+import shlex
 import sys
 
 import on_mock
@@ -223,3 +224,21 @@ def test_an_empty_input_of_concat_may_have_other_sizes(ortdiag):
         rewrite(ortdiag, graph, "--dim=P=0", "--passes=dead-nodes")["verification"]["status"]
         == "match"
     )
+
+
+def test_given_sizes_that_the_original_rejects_are_admitted(ortdiag):
+    graph = """g (float[N] x) => (y) <float[16] table = {0,1,2,3,4,5,6,7,8,9,0,1,2,3,4,5}, int64[1] zero = {0}> {
+      n = Shape(x)  positions = Slice(table, zero, n)  sum = Add(x, positions)  y = Identity(sum) }"""
+    for size, is_rejected in [(16, False), (17, True)]:
+        summary = rewrite(ortdiag, graph, f"--dim=N={size}")
+        warnings = [note for note in summary["notes"] if "sizes that you gave" in note]
+        assert len(warnings) == is_rejected
+
+
+def test_the_advised_command_estimates_for_the_same_card(ortdiag):
+    graph = "g (float[512, 512] x) => (y) { a = Neg(x)  b = Atanh(a)  y = Neg(b) }"
+    report = ortdiag.run("diagnose", ortdiag.write_model(graph), "--gpu=RTX 4090", "--json=-")
+    command = next(
+        each["command"] for each in json.loads(report.stdout)["changes"] if each["command"]
+    )
+    assert "estimated for RTX 4090" in ortdiag.run(*shlex.split(command)[1:]).stdout

@@ -12,6 +12,7 @@ struct Setting {
   std::string release;
   inputs::InputRequest request;
   std::vector<observation::Input> inputs;
+  std::string card;  // As --gpu takes it. Empty for the default one.
 };
 
 // The path as one word of a command, or MODEL if there is none.

@@ -18,6 +18,8 @@ struct Explanation {
   std::string_view remedy;
   std::vector<const passes::Pass*> passes;  // Those of `ortdiag rewrite` that may cure it.
   std::vector<std::string_view> cues;       // Lower-case pieces of the log lines that it explains.
+  // Every pass with one of these goals may cure it too, so a new one need not be listed.
+  std::vector<passes::Goal> goals;
   // The first screen names it even when it is harmless, since users come to ask about it.
   bool is_always_named = false;
 };
@@ -34,6 +36,7 @@ bool is_finding_code(std::string_view code);
 // By its code, or by a line from a log. Null if there is none.
 const Explanation* find_explanation(std::string_view query);
 
-std::span<const passes::Pass* const> helpful_passes(std::string_view code);
+// Those that the finding names, and those with one of its goals.
+std::vector<const passes::Pass*> helpful_passes(std::string_view code);
 
 }  // namespace ortdiag::findings

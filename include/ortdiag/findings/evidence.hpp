@@ -17,6 +17,7 @@ struct Evidence {
   // The observation must outlive it.
   explicit Evidence(const observation::Observation& observed);
 
+  // The graph that runs: after ONNX Runtime has optimized it and added Memcpy nodes.
   const graph::Graph& graph() const { return placement.graph(); }
 
   const observation::Observation& seen;
@@ -27,7 +28,7 @@ struct Evidence {
                                    : shapes;  // At the inputs' sizes, if those are known.
   const bool has_edges = seen.model->has_edges;
   const bool is_measured = !seen.estimated;
-  const graph::Graph& original;  // The placed graph, if there is no model.
+  const graph::Graph& original;  // As in the user's file; without a file, the placed graph.
   const std::vector<timeline::NodeTotals> totals;
   const placement::Placement placement;
   const Causes causes;

@@ -14,9 +14,11 @@ struct Outcome;
 
 // What the driver holds a pass's changes to. None may add a copy, or real work on the CPU.
 enum class Goal : uint8_t {
+  // The graph gets smaller. The other goals wait until nothing is left to simplify.
   Simplify,
-  // These wait until nothing is left to simplify.
+  // A change to the whole graph, such as its opset, that opens the way to more kernels or passes.
   FindKernels,
+  // Several nodes become one of ONNX Runtime's own operators.
   Fuse,
   // It adds nodes, so a change must also remove a copy or a CPU node, and cost no time or memory.
   RemoveFallbacks,

@@ -21,6 +21,7 @@ struct Trials {
   size_t ordinary_runs = 0;                          // Those after them look for trouble.
   std::map<graph::InputAxis, WhenEmpty> when_empty;  // Of the axes that were tried so.
   std::string first_failure;
+  std::string failure_on_given;  // Why the user's own inputs or sizes gave no run.
 };
 
 // `graph` has the inputs of the rewritten models, which may be more fixed than the original's.

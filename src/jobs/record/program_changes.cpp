@@ -13,6 +13,10 @@ namespace {
 struct WeighedChange {
   report::ProgramChange change;
   double weight = 0;  // Microseconds: what it saves, or else the most that it could.
+  // It mends a fault, such as the wrong device, beside which no other change is worth making.
+  bool is_urgent = false;
+
+  auto rank() const { return std::pair(is_urgent, weight); }
 };
 
 std::optional<std::string> text_if_any(std::string text) {
@@ -50,10 +54,8 @@ class ChangeRanker {
     double weight = change.saving_us.value_or(0);
     // A mistake of unknown cost takes one line to mend, so it comes before the model's changes.
     if (is_mistake && finding.setup && !finding.cost_us) weight = run_time(*finding.setup);
-    // No other change to the runs is worth making on the wrong device.
-    if (finding.severity == Severity::Error && finding.setup)
-      weight = evidence_.recording.setups[*finding.setup].run_time() * overlap_;
-    changes_.push_back({std::move(change), weight});
+    const bool is_urgent = finding.severity == Severity::Error;
+    changes_.push_back({std::move(change), weight, is_urgent});
   }
 
   // Takes the model's best change, and its best one that leaves the program as it is.
@@ -69,7 +71,7 @@ class ChangeRanker {
   }
 
   std::vector<report::ProgramChange> ranked() && {
-    std::ranges::stable_sort(changes_, std::greater(), &WeighedChange::weight);
+    std::ranges::stable_sort(changes_, std::greater(), &WeighedChange::rank);
     std::vector<report::ProgramChange> changes;
     for (WeighedChange& each : changes_) {
       // One cure may serve several sessions, as a reinstall does.

@@ -77,8 +77,8 @@ class record:
             self.result = self.read_result(text.strip())
 
     def identify_recording(self) -> int | None:
-        """Tells a new recording from one that was in the folder before."""
-        file = self.folder / "recording.json"
+        """Tells a new recording from one that was in the folder before. This file is written last."""
+        file = self.folder / "trace.json"
         return file.stat().st_mtime_ns if file.exists() else None
 
     def read_result(self, text: str) -> Recording:

@@ -57,13 +57,20 @@ class Call:
             self.arguments.append(f"--input={os.fspath(inputs)}")
         elif isinstance(inputs, Mapping):
             for number, (name, array) in enumerate(inputs.items()):
-                self.arguments.append(f"--input={name}={self.save_array(array, number)}")
+                self.arguments.append(
+                    f"--input={name}={self.save_array(array, repr(name), number)}"
+                )
         else:
-            self.arguments.append(f"--input={self.save_array(inputs, 0)}")
+            self.arguments.append(f"--input={self.save_array(inputs, 'given', 0)}")
 
-    def save_array(self, array: Any, number: int) -> Path:
+    def save_array(self, array: Any, label: str, number: int) -> Path:
         import numpy
 
+        is_sequence = isinstance(array, list) and any(hasattr(item, "shape") for item in array)
+        if is_sequence or numpy.asarray(array).dtype.kind not in "biuf":
+            raise InputError(
+                f"the input {label} is not one array of numbers; leave it out, and it is generated"
+            )
         file = self.folder / f"input_{number}.npy"
         numpy.save(file, array)
         return file

@@ -52,6 +52,8 @@ def rewrite(model: Model, inputs: Any = None, **options: Any) -> Rewrite:
         result = call.run(Rewrite)
         if not options.get("output"):
             result.model_bytes = call.read_output(result.output)
+        if result.model_bytes:
+            result.text = result.text.replace(f"Wrote {result.output}", "Made model_bytes", 1)
         return result
 
 

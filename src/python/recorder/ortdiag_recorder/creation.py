@@ -20,7 +20,7 @@ def request_in(providers: Any, provider_options: Any, *_: Any, **__: Any) -> dic
 
 class Creation:
     def __init__(self, recorder: Recorder, session: Any, args: Any, named: Any) -> None:
-        recorder.timeline.enter(time.monotonic_ns())
+        recorder.timeline.enter(time.monotonic_ns(), is_run=False)
         self.session = session
         self.request = request_in(*args, **named)
         # When ONNX Runtime falls back to the CPU, it is still the first request that was meant.

@@ -153,7 +153,7 @@ class Recorder:
         self, session: Any, method: str, feeds: Any, binding: Any, run_options: Any
     ) -> Run:
         """`binding` is the BoundTensors of a run with IOBinding, and `feeds` are those of any other."""
-        self.timeline.enter(time.monotonic_ns())
+        self.timeline.enter(time.monotonic_ns(), is_run=True)
         state = self.states.get(id(session)) or self.adopt(session)
         setup = state.setup
         run = Run()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 ndarray = np.ndarray
+MOST_HASHED_ELEMENTS = 4096
 
 
 def layout_of(value: Any) -> tuple[Any, str]:
@@ -30,15 +31,21 @@ def address_of(array: Any) -> int:
     return array.__array_interface__["data"][0]
 
 
+def fingerprint_of(array: Any) -> int:
+    """Of evenly spaced elements, so that a large cache costs no more than a small one."""
+    step = (array.size // MOST_HASHED_ELEMENTS) | 1
+    return hash(array.flat[::step].tobytes())
+
+
 class RecentOutputs:
-    """Finds an input that is the very memory of an earlier output. It keeps no array alive."""
+    """Finds an input that is the very memory of an earlier output, unchanged. It keeps no array alive."""
 
     def __init__(self) -> None:
-        self.by_setup: dict[int, dict[int, tuple[str, weakref.ref[Any]]]] = {}
+        self.by_setup: dict[int, dict[int, tuple[str, weakref.ref[Any], int]]] = {}
 
     def remember(self, setup: int, names: list[str], outputs: list[Any]) -> None:
         self.by_setup[setup] = {
-            address_of(array): (name, weakref.ref(array))
+            address_of(array): (name, weakref.ref(array), fingerprint_of(array))
             for name, array in zip(names, outputs)
             if isinstance(array, ndarray) and array.size
         }
@@ -51,9 +58,10 @@ class RecentOutputs:
         for setup, outputs in self.by_setup.items():
             if address not in outputs:
                 continue
-            name, reference = outputs[address]
+            name, reference, fingerprint = outputs[address]
             array = reference()
-            if array is not None and array.nbytes == value.nbytes:
+            is_whole = array is not None and array.nbytes == value.nbytes
+            if is_whole and fingerprint_of(value) == fingerprint:
                 return setup, name
         return None
 

@@ -26,13 +26,14 @@ class Timeline:
         # The thread that ended the last run, and its CPU time then.
         self.cpu_clock: tuple[int, int] | None = None
 
-    def enter(self, now: int) -> None:
+    def enter(self, now: int, is_run: bool) -> None:
         self.open_calls += 1
         if self.open_calls > 1:
             return
         if not self.table[FIRST_BEGIN]:
             self.table[FIRST_BEGIN] = now
-        if self.follows_run:
+        # Before a new session the old one is often destroyed, which is not the program's own work.
+        if is_run and self.follows_run:
             self.add_gap(max(0, now - self.counted_until))
         self.counted_until = now
 
