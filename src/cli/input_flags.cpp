@@ -87,7 +87,8 @@ std::vector<std::string> split_lists(const std::vector<std::string>& lists) {
 template <class Value>
 void set_once(std::map<std::string, Value>& settings, const std::string& name, const Value& value,
               const char* flag) {
-  if (settings.emplace(name, value).first->second != value)
+  settings.emplace(name, value);
+  if (settings.at(name) != value)
     throw InputError(fmt::format("{} is given twice for '{}'; leave one out", flag, name));
 }
 

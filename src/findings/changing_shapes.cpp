@@ -32,7 +32,8 @@ std::string example_of_change(const observation::SessionSetup& setup) {
     if (!group.inputs) continue;
     for (const observation::RecordedInput& input : *group.inputs) {
       if (!input.shape) continue;
-      const Shape& first = first_shapes.emplace(input.name, *input.shape).first->second;
+      first_shapes.emplace(input.name, *input.shape);
+      const Shape& first = first_shapes.at(input.name);
       if (first != *input.shape)
         return fmt::format(", as {} from {} to {}", quoted(input.name), format_shape(first),
                            format_shape(*input.shape));

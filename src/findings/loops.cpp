@@ -14,7 +14,8 @@ std::vector<LoopCopies> loops_with_copies(const Evidence& evidence, bool that_wa
     const timeline::Copy& copy = evidence.sized_run.copies[i];
     const std::optional<NodeId> id = timeline::repeating_loop(graph, copy);
     if (!id || copy.count == 0 || timeline::is_kernel_argument(graph, copy)) continue;
-    LoopCopies& loop = loops.try_emplace(*id, LoopCopies{*id}).first->second;
+    loops.try_emplace(*id, LoopCopies{*id});
+    LoopCopies& loop = loops.at(*id);
     loop.time += evidence.time.by_copy[i];
     loop.is_whole = loop.is_whole && is_sized(evidence, copy);
     if (!loop.fallback && copy.kind == timeline::CopyKind::Internal)

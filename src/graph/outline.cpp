@@ -18,9 +18,13 @@ void declare(onnx::ValueInfoProto& proto, const std::string& name, const Value* 
   type->mutable_tensor_type()->set_elem_type(static_cast<int>(value->dtype));
   if (!value->shape) return;
   onnx::TensorShapeProto& shape = *type->mutable_tensor_type()->mutable_shape();
-  for (const Dim& dim : *value->shape)
-    dim.length ? shape.add_dim()->set_dim_value(*dim.length)
-               : shape.add_dim()->set_dim_param(dim.symbol);
+  for (const Dim& dim : *value->shape) {
+    if (dim.length) {
+      shape.add_dim()->set_dim_value(*dim.length);
+    } else {
+      shape.add_dim()->set_dim_param(dim.symbol);
+    }
+  }
 }
 
 onnx::TensorProto outline_initializer(const Value& value) {

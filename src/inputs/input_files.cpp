@@ -121,7 +121,8 @@ GivenInputs read_given_inputs(const graph::Graph& graph, const InputRequest& req
   GivenInputs given{std::move(reader.feeds), request.shapes};
   for (const auto& [input, feed] : given.feeds) {
     const Shape& shape = feed.tensor.shape;
-    if (given.shapes.emplace(input, shape).first->second == shape) continue;
+    given.shapes.emplace(input, shape);
+    if (given.shapes.at(input) == shape) continue;
     throw InputError(
         fmt::format("{} has the shape {}, and --shape gives '{}' another; leave one out",
                     feed.source, format_shape(shape), input));

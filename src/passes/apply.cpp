@@ -46,7 +46,8 @@ class Rebuilder {
       if (!live[id]) continue;
       Node& node = nodes_[id];
       if (node.parent) node.parent = new_id[*node.parent];
-      node.op.opset = graph.opsets.emplace(node.op.domain, node.op.opset).first->second;
+      graph.opsets.emplace(node.op.domain, node.op.opset);
+      node.op.opset = graph.opsets.at(node.op.domain);
       new_id[id] = graph.add(std::move(node));
     }
     return graph;

@@ -209,7 +209,10 @@ class LoopBatcher {
       whole.op.attributes["axis"] = shifted({op.integer("axis", is_softmax ? -1 : 0)}, node)[0];
       return true;
     }
-    const auto in_front = [](Shape values) { return values.insert(values.begin(), 0), values; };
+    const auto in_front = [](Shape values) {
+      values.insert(values.begin(), 0);
+      return values;
+    };
     if (op.is("Transpose")) {
       whole.op.attributes["perm"] =
           in_front(shifted(graph::transpose_order(op, c_.shape(node.input(0))->size()), node));

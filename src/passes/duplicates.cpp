@@ -41,7 +41,9 @@ class Merger {
     if (!value) return tensor;
     std::string contents = std::string(name(value->dtype)) + format_shape(value->shape) + ':';
     contents.append(reinterpret_cast<const char*>(value->data.data()), value->data.size());
-    return merged_[tensor] = by_contents_.emplace(contents, tensor).first->second;
+    const auto [first, is_new] = by_contents_.emplace(contents, tensor);
+    merged_[tensor] = first->second;
+    return merged_[tensor];
   }
 
   const Context& c_;

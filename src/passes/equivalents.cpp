@@ -93,7 +93,8 @@ Rewrite concatenate_padding(const Context& c, const Node& node) {
     const size_t axis = axes->empty() ? listed : resolve_axis((*axes)[listed], rank);
     Shape kept(rank, 1);
     Shape added(rank, 0);
-    kept[axis] = 0, added[axis] = pads[i];
+    kept[axis] = 0;
+    added[axis] = pads[i];
     const std::string size = patch.add(
         "Add",
         {patch.add("Mul", {patch.add("Shape", {x}), patch.integers(kept)}), patch.integers(added)});

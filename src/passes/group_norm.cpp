@@ -45,7 +45,8 @@ std::string portable(Patch& patch, const GroupNorm& norm, const std::string& x, 
     bias[group] = norm.beta[group * channels / norm.groups];
   }
   Shape target(rank, 0);
-  target[1] = norm.groups, target[2] = -1;
+  target[1] = norm.groups;
+  target[2] = -1;
   const std::string normal =
       patch.add("InstanceNormalization",
                 {patch.reshape(x, target), patch.constant(dtype, {norm.groups}, scale),

@@ -150,9 +150,13 @@ void Plan::insert_casts() {
   }
   for (Scope& scope : scopes_) {
     std::unordered_map<Edge*, Edge*> widened;
-    for (Step* step : std::exchange(scope.steps, {}))
-      needs_float32(*step) ? run_in_float32(*step, widened, scope.steps)
-                           : scope.steps.push_back(step);
+    for (Step* step : std::exchange(scope.steps, {})) {
+      if (needs_float32(*step)) {
+        run_in_float32(*step, widened, scope.steps);
+      } else {
+        scope.steps.push_back(step);
+      }
+    }
   }
   for (Edge& edge : edges_) {
     if (!is_float16(&edge)) continue;

@@ -21,7 +21,11 @@ Section section_of(const char* heading, std::string_view text) {
   Section section{heading};
   for (const auto part : std::views::split(text, '\n')) {
     const std::string line(part.begin(), part.end());
-    line.starts_with("    ") ? section.code.push_back(line) : void(section.prose += line);
+    if (line.starts_with("    ")) {
+      section.code.push_back(line);
+    } else {
+      section.prose += line;
+    }
   }
   return section;
 }

@@ -23,8 +23,10 @@ void sort_pairs(Device& /*device*/, KeyValues out, KeyValues in, int64_t count, 
     std::vector<int64_t> order(count);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](int64_t i) { return in.keys[i] << (64 - bits); });
-    for (int64_t i = 0; i < count; ++i)
-      out.keys[i] = in.keys[order[i]], out.values[i] = in.values[order[i]];
+    for (int64_t i = 0; i < count; ++i) {
+      out.keys[i] = in.keys[order[i]];
+      out.values[i] = in.values[order[i]];
+    }
   });
 }
 

@@ -132,7 +132,8 @@ char the_handle;
 extern "C" {
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
-  return *handle = reinterpret_cast<cublasHandle_t>(&the_handle), CUBLAS_STATUS_SUCCESS;
+  *handle = reinterpret_cast<cublasHandle_t>(&the_handle);
+  return CUBLAS_STATUS_SUCCESS;
 }
 cublasStatus_t cublasDestroy(cublasHandle_t /*handle*/) { return CUBLAS_STATUS_SUCCESS; }
 cublasStatus_t cublasSetStream(cublasHandle_t /*handle*/, cudaStream_t /*stream*/) {

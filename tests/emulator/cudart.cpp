@@ -83,7 +83,8 @@ char the_handle;
 template <class Use>
 void visit(cudaDataType type, Use use) {
   if (type == CUDA_R_16F) return use(_Float16{});
-  type == CUDA_R_64F ? use(double{}) : use(float{});
+  if (type == CUDA_R_64F) return use(double{});
+  use(float{});
 }
 
 }  // namespace
@@ -156,8 +157,14 @@ extern "C" {
 
 emulator::Controls* ortdiag_emulator_controls() { return &emulator::controls(); }
 
-cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
-cudaError_t cudaRuntimeGetVersion(int* version) { return *version = CUDART_VERSION, cudaSuccess; }
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 1;
+  return cudaSuccess;
+}
+cudaError_t cudaRuntimeGetVersion(int* version) {
+  *version = CUDART_VERSION;
+  return cudaSuccess;
+}
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "an emulated error"; }
 
@@ -204,7 +211,10 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
   *stream = reinterpret_cast<cudaStream_t>(&emulator::the_handle);
   return cudaSuccess;
 }
-cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return emulator::drain(), cudaSuccess; }
+cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) {
+  emulator::drain();
+  return cudaSuccess;
+}
 
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
   const uint32_t correlation = emulator::note_call();
@@ -239,7 +249,8 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 
 // An event is the time at which the stream reached it.
 cudaError_t cudaEventCreate(cudaEvent_t* event) {
-  return *event = reinterpret_cast<cudaEvent_t>(new uint64_t(0)), cudaSuccess;
+  *event = reinterpret_cast<cudaEvent_t>(new uint64_t(0));
+  return cudaSuccess;
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {

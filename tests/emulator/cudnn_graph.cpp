@@ -91,7 +91,8 @@ using namespace emulator;
 extern "C" {
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
-  return *handle = reinterpret_cast<cudnnHandle_t>(&the_handle), CUDNN_STATUS_SUCCESS;
+  *handle = reinterpret_cast<cudnnHandle_t>(&the_handle);
+  return CUDNN_STATUS_SUCCESS;
 }
 cudnnStatus_t cudnnDestroy(cudnnHandle_t /*handle*/) { return CUDNN_STATUS_SUCCESS; }
 cudnnStatus_t cudnnSetStream(cudnnHandle_t /*handle*/, cudaStream_t /*stream*/) {

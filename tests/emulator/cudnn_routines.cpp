@@ -155,7 +155,11 @@ cudnnStatus_t cudnnPoolingForward(cudnnHandle_t /*handle*/, cudnnPoolingDescript
   std::array<int, 3> strides{1, 1, 1};
   cudnnGetPoolingNdDescriptor(pooling, 3, &mode, &nans, &rank, size.data(), pads.data(),
                               strides.data());
-  if (rank == 2) size[2] = strides[2] = 1, pads[2] = 0;
+  if (rank == 2) {
+    size[2] = 1;
+    strides[2] = 1;
+    pads[2] = 0;
+  }
 
   // cuDNN follows the output's shape, whatever cudnnGetPoolingNdForwardOutputDim advises. ONNX
   // Runtime relies on that.

@@ -115,7 +115,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFun
   return CUPTI_SUCCESS;
 }
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
-  return subscribed = false, CUPTI_SUCCESS;
+  subscribed = false;
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
@@ -135,10 +136,12 @@ CUptiResult cuptiGetTimestamp(uint64_t* time) {
   return CUPTI_SUCCESS;
 }
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-  return enabled.insert(kind), CUPTI_SUCCESS;
+  enabled.insert(kind);
+  return CUPTI_SUCCESS;
 }
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  return enabled.erase(kind), CUPTI_SUCCESS;
+  enabled.erase(kind);
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
@@ -164,8 +167,9 @@ CUptiResult cuptiActivityFlushAll(uint32_t /*flag*/) {
     request_buffer(&buffer, &size, &most_records);
     require(reinterpret_cast<uintptr_t>(buffer) % 8 == 0, "a CUPTI buffer is not aligned");
     size_t used = 0;
-    for (int i = 0; i < kRecordsPerBuffer && !records.empty(); ++i, records.pop_back()) {
+    for (int i = 0; i < kRecordsPerBuffer && !records.empty(); ++i) {
       used = std::ranges::copy(records.back(), buffer + used).out - buffer;
+      records.pop_back();
     }
     complete_buffer(nullptr, 0, buffer, size, used);
   }
@@ -174,6 +178,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t /*flag*/) {
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*stream*/,
                                               size_t* count) {
-  return *count = std::exchange(dropped, 0), CUPTI_SUCCESS;
+  *count = std::exchange(dropped, 0);
+  return CUPTI_SUCCESS;
 }
 }

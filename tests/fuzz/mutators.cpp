@@ -88,9 +88,10 @@ void change(const Slot& slot, const std::vector<Slot>& slots, Random& random) {
     if (random() % 5 == 0) return (access.*add)(slot.message, slot.field, static_cast<T>(value));
     (access.*of_list)(slot.message, slot.field, slot.index, static_cast<T>(value));
   };
-  if (random() % 5 == 0)
-    return slot.index < 0 ? access.ClearField(slot.message, slot.field)
-                          : access.RemoveLast(slot.message, slot.field);
+  if (random() % 5 == 0) {
+    if (slot.index < 0) return access.ClearField(slot.message, slot.field);
+    return access.RemoveLast(slot.message, slot.field);
+  }
   switch (slot.field->cpp_type()) {
     case FieldDescriptor::CPPTYPE_INT32:
       return set(&Access::SetInt32, &Access::SetRepeatedInt32, &Access::AddInt32,
@@ -141,8 +142,11 @@ std::string mutate_json(const std::string& text, Random& random) {
     value =
         random() % 2 == 0 ? nlohmann::json(odd_integer(random)) : nlohmann::json(odd_real(random));
   } else if (value.is_array() && !value.empty()) {
-    random() % 2 == 0 ? value.erase(random() % value.size())
-                      : value.push_back(nlohmann::json(any_of(value, random)));
+    if (random() % 2 == 0) {
+      value.erase(random() % value.size());
+    } else {
+      value.push_back(nlohmann::json(any_of(value, random)));
+    }
   } else if (value.is_object() && !value.empty()) {
     value.erase(std::next(value.begin(), static_cast<ptrdiff_t>(random() % value.size())));
   } else {

@@ -74,7 +74,10 @@ class Builder {
                                 label, fmt::join(values, ", ")));
     return *this;
   }
-  Builder& omitted() { return arguments_.emplace_back("\"\""), *this; }
+  Builder& omitted() {
+    arguments_.emplace_back("\"\"");
+    return *this;
+  }
   Builder& set(const char* attribute, int64_t value) {
     return raw(attribute, std::to_string(value));
   }
@@ -83,7 +86,8 @@ class Builder {
     return raw(attribute, format("\"{}\"", text));
   }
   Builder& raw(const char* attribute, const std::string& value) {
-    return attributes_.push_back(format("{} = {}", attribute, value)), *this;
+    attributes_.push_back(format("{} = {}", attribute, value));
+    return *this;
   }
 
   OpCase finish() const {

@@ -6,7 +6,8 @@ namespace ortdiag::testing {
 namespace {
 
 Shape chain(Shape head, const Shape& tail) {
-  return head.insert(head.end(), tail.begin(), tail.end()), head;
+  head.insert(head.end(), tail.begin(), tail.end());
+  return head;
 }
 
 void binary(Builder& b) {
@@ -220,8 +221,10 @@ void add_layout_cases(std::map<std::string, Make>& cases) {
     Shape dims = b.shape(1, 3);
     const int64_t axis = b.axis(dims);
     b.set("axis", axis).input(dims);
-    for (auto parts = b.one_of<int64_t>({1, 2, 40}); parts > 0; --parts)
-      dims[axis] = b.one_of<int64_t>({0, 1, 8, 16}), b.input(dims);
+    for (auto parts = b.one_of<int64_t>({1, 2, 40}); parts > 0; --parts) {
+      dims[axis] = b.one_of<int64_t>({0, 1, 8, 16});
+      b.input(dims);
+    }
   };
   cases["Split"] = [](Builder& b) {
     const Shape dims = b.shape();

@@ -73,8 +73,11 @@ void fused_attention(Builder& b) {
       .input({2, 4, 8})
       .input({8, 24})
       .input({24});
-  b.coin() ? b.constant({4, 2}, "int32")
-           : b.constant({1, 1, 0, 1, 1, 0, 0, 0}, "int32", Shape{2, 4});
+  if (b.coin()) {
+    b.constant({4, 2}, "int32");
+  } else {
+    b.constant({1, 1, 0, 1, 1, 0, 0, 0}, "int32", Shape{2, 4});
+  }
   if (b.coin()) b.omitted().input({1, 2, 4, 4});
 }
 

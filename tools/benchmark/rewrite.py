@@ -32,7 +32,7 @@ for source, target in zip(sys.argv[1::2], sys.argv[2::2]):
     except Exception:
         pass
 """
-Standing = tuple[int, int]  # Copies, CPU nodes.
+PlacementCounts = tuple[int, int]  # Copies, CPU nodes.
 
 
 def run_peer(name: str, jobs: list[tuple[Path, Path]], timeout: float) -> float | None:
@@ -61,7 +61,7 @@ def run_ortdiag(program: Path, source: Path, target: Path, *flags: str) -> float
     return time.perf_counter() - start
 
 
-def ask_oracle(models: list[Path]) -> dict[str, Standing]:
+def ask_oracle(models: list[Path]) -> dict[str, PlacementCounts]:
     command = [str(TOOLS / "oracle/ort-placement"), *map(str, models)]
     lines = subprocess.run(
         command, stdout=subprocess.PIPE, text=True, check=False

@@ -27,7 +27,7 @@ class Finished:
     # It was stopped before its own time limit, because its step or the run had ended.
     is_cut_short: bool = False
 
-    def describe(self) -> str:
+    def in_words(self) -> str:
         """How it ended, and its last words."""
         if self.status is None:
             ending = "stopped at its time limit"

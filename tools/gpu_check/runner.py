@@ -236,7 +236,7 @@ class Runner:
         if finished.is_cut_short:
             raise OutOfTime
         if finished.status != 0:
-            raise Failure(f"{name}: {finished.describe()}")
+            raise Failure(f"{name}: {finished.in_words()}")
 
     def wait_for_quiet(self) -> None:
         """Work in the background would disturb a timing."""
@@ -248,4 +248,4 @@ def require_success(finished: Finished, statuses: Container[int | None] = (0,)) 
     if finished.is_cut_short:
         raise OutOfTime
     if finished.status not in statuses:
-        raise Failure(finished.describe())
+        raise Failure(finished.in_words())

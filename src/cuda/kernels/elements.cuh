@@ -1,6 +1,7 @@
 // Element types on the GPU: how they are computed with, loaded in bulk and chosen at run time.
 #pragma once
 #include <cuda_fp16.h>
+#include <algorithm>
 
 #include <cmath>
 #include <cstdint>
@@ -35,11 +36,7 @@ struct alignas(sizeof(T) * N > 16 ? 16 : sizeof(T) * N) Pack {
 
 // The pack length that fills a 16-byte access for the widest of the types.
 template <class... T>
-constexpr int kLanes = 16 / [] {
-  int widest = 1;
-  ((widest = static_cast<int>(sizeof(T)) > widest ? static_cast<int>(sizeof(T)) : widest), ...);
-  return widest;
-}();
+constexpr int kLanes = 16 / static_cast<int>(std::max({sizeof(T)...}));
 
 template <int N, class T>
 __device__ Pack<T, N> load(const T* address) {
@@ -113,12 +110,19 @@ template <> inline constexpr DType kDType<int32_t> = DType::Int32;
 template <> inline constexpr DType kDType<int64_t> = DType::Int64;
 // clang-format on
 
+template <class T, class Use>
+bool use_if_it_is(DType dtype, Use& use) {
+  if (dtype != kDType<T>) return false;
+  use.template operator()<T>();
+  return true;
+}
+
 template <class... T>
 struct Types {
   // Calls use.operator()<T>() for the T that is `dtype`.
   template <class Use>
   static void dispatch(DType dtype, Use use) {
-    const bool found = ((dtype == kDType<T> && (use.template operator()<T>(), true)) || ...);
+    const bool found = (use_if_it_is<T>(dtype, use) || ...);
     if (!found)
       throw std::logic_error("the table of supported ops promises a kernel for " +
                              std::string(name(dtype)));

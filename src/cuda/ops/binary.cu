@@ -47,8 +47,9 @@ __device__ T power(T base, T exponent) {
   if constexpr (std::is_integral_v<T>) {
     if (exponent < 0) return base == 1 || base == -1 ? (exponent % 2 == 0 ? 1 : base) : 0;
     std::make_unsigned_t<T> result = 1;
-    for (std::make_unsigned_t<T> factor = base; exponent > 0; exponent /= 2, factor *= factor) {
+    for (std::make_unsigned_t<T> factor = base; exponent > 0; exponent /= 2) {
       if (exponent % 2 == 1) result *= factor;
+      factor *= factor;
     }
     return static_cast<T>(result);
   } else {

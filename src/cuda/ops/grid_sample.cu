@@ -110,7 +110,8 @@ void sample_with(Call& call) {
 void grid_sample(Call& call) {
   const std::string mode = call.op.text("mode", "linear");
   if (mode == "nearest") return sample_with<1>(call);
-  mode.ends_with("cubic") ? sample_with<4>(call) : sample_with<2>(call);
+  if (mode.ends_with("cubic")) return sample_with<4>(call);
+  sample_with<2>(call);
 }
 
 }  // namespace

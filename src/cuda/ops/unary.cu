@@ -66,7 +66,8 @@ void plain(Call& call) {
 }
 
 void gelu(Call& call) {
-  call.op.text("approximate", "none") == "tanh" ? plain<TanhGelu>(call) : plain<Gelu>(call);
+  if (call.op.text("approximate", "none") == "tanh") return plain<TanhGelu>(call);
+  plain<Gelu>(call);
 }
 
 void fast_gelu(Call& call) {

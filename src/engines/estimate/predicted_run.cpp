@@ -133,7 +133,8 @@ class RunPredictor {
     for (NodeId id = main.begin; id < main.end; id = graph_.end_of(id)) {
       if (!graph_.node(id).has_subgraphs()) continue;
       for (const std::string& tensor : graph_.captured(id)) {
-        Side& side = captured.try_emplace(tensor, side_of_node(id)).first->second;
+        captured.try_emplace(tensor, side_of_node(id));
+        Side& side = captured.at(tensor);
         side = std::min(side, side_of_node(id));
       }
     }

@@ -29,7 +29,7 @@ int check_opsets(const Opsets& opsets) {
     const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
     const auto range = ranges.find(is_standard(opset.domain()) ? "" : opset.domain());
     if (range == ranges.end()) continue;
-    const int newest = range->second.second;
+    const auto [oldest, newest] = range->second;
     if (opset.version() < 1 || opset.version() > newest) {
       throw InputError(
           fmt::format("the model asks for opset {} of {}, and only 1 to {} are known; export it "

@@ -32,13 +32,16 @@ struct WriteAttribute {
   onnx::AttributeProto& proto;
 
   void operator()(int64_t value) const {
-    proto.set_type(onnx::AttributeProto::INT), proto.set_i(value);
+    proto.set_type(onnx::AttributeProto::INT);
+    proto.set_i(value);
   }
   void operator()(float value) const {
-    proto.set_type(onnx::AttributeProto::FLOAT), proto.set_f(value);
+    proto.set_type(onnx::AttributeProto::FLOAT);
+    proto.set_f(value);
   }
   void operator()(const std::string& value) const {
-    proto.set_type(onnx::AttributeProto::STRING), proto.set_s(value);
+    proto.set_type(onnx::AttributeProto::STRING);
+    proto.set_s(value);
   }
   void operator()(const std::vector<int64_t>& values) const {
     proto.set_type(onnx::AttributeProto::INTS);

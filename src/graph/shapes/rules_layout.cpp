@@ -38,8 +38,11 @@ Expr remaining_length(Exprs whole, const Exprs& others) {
   Exprs divisors;
   for (const Expr& length : others) {
     const auto same = std::ranges::find(whole, length);
-    same == whole.end() || length == 0 ? divisors.push_back(length)
-                                       : static_cast<void>(whole.erase(same));
+    if (same == whole.end() || length == 0) {
+      divisors.push_back(length);
+    } else {
+      whole.erase(same);
+    }
   }
   return floor_div(product(whole), product(divisors));
 }

@@ -43,7 +43,10 @@ bool widen(Inferred& a, const Inferred& b) {
   bool widened = false;
   for (size_t axis = 0; axis < a.shape->size(); ++axis) {
     Expr& length = (*a.shape)[axis];
-    if (length.is_known() && length != (*b.shape)[axis]) length = Expr::unknown(), widened = true;
+    if (length.is_known() && length != (*b.shape)[axis]) {
+      length = Expr::unknown();
+      widened = true;
+    }
   }
   return widened;
 }
