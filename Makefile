@@ -41,10 +41,11 @@ docs: build/build.ninja
 	@cmake --build build --target unit_tests
 	ORTDIAG_UPDATE_DOCS=1 build/unit_tests --source-file=*docs_test*
 
+# One test crashes a child on purpose, so AddressSanitizer must leave the signals alone.
 sanitize: .env/.installed
 	$(CONFIGURE) -B build/sanitized -DCMAKE_CXX_FLAGS_RELEASE=-O0 -DORTDIAG_SANITIZE=ON -DORTDIAG_CUDA=OFF
 	@cmake --build build/sanitized --target unit_tests
-	ASAN_OPTIONS=detect_leaks=0 build/sanitized/unit_tests
+	ASAN_OPTIONS=detect_leaks=0:handle_segv=0:handle_sigfpe=0 build/sanitized/unit_tests
 
 lint: build/build.ninja
 	tools/lint
