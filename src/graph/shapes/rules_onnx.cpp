@@ -1,3 +1,4 @@
+#include <onnx/checker.h>
 #include <onnx/shape_inference/implementation.h>
 
 #include <deque>
@@ -54,7 +55,12 @@ void infer_with_onnx(Inference& inference) {
     return;
 
   onnx::NodeProto node = to_proto(inference.node);
-  schema->Verify(node);  // The inference functions index their arguments unchecked.
+  // The inference functions index their arguments unchecked.
+  try {
+    schema->Verify(node);
+  } catch (const onnx::checker::ValidationError&) {
+    throw NotInferable();
+  }
   Exprs symbols;
   std::deque<onnx::TypeProto> types;
   std::deque<onnx::TensorProto> tensors;

@@ -107,5 +107,10 @@ TEST_CASE("a loop's carried shape is kept only where every iteration keeps it") 
   })") == "N, ?");
 }
 
+TEST_CASE("a node that lacks a required attribute has no shape") {
+  CHECK(shape_of_y("g (float[1, 1, 4, 4] x, float[1, 5] r) => (y) { y = MaxRoiPool(x, r) }") ==
+        "unknown");
+}
+
 }  // namespace
 }  // namespace ortdiag::testing
