@@ -28,6 +28,15 @@ std::optional<std::string> why_too_large(const graph::Model& model, const Schedu
       kMostNodes, kPatientBudget);
 }
 
+std::optional<std::string> why_too_new(const graph::Model& model) {
+  const placement::Release& bundled = placement::Release::nearest();
+  const auto standard = model.graph().opsets.find("");
+  if (standard == model.graph().opsets.end()) return std::nullopt;
+  if (standard->second <= bundled.newest_opset()) return std::nullopt;
+  return fmt::format("it has opset {}, and the bundled ONNX Runtime runs those up to {}",
+                     standard->second, bundled.newest_opset());
+}
+
 std::optional<std::string> why_not_loadable(const placement::Placement& placement) {
   const std::vector<std::string> types = placement.unknown_operators();
   if (types.empty()) return std::nullopt;

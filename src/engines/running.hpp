@@ -8,6 +8,7 @@ namespace ortdiag::engines {
 
 // Says why ONNX Runtime should not be asked to run the model, if it should not.
 std::optional<std::string> why_too_large(const graph::Model& model, const Schedule& schedule);
+std::optional<std::string> why_too_new(const graph::Model& model);
 std::optional<std::string> why_not_loadable(const placement::Placement& placement);
 // An estimate, with a warning that gives that reason.
 std::unique_ptr<Session> estimate_instead(PlacedModel model, const std::string& why,

@@ -67,6 +67,15 @@ def test_profile_diagnoses_a_model_that_it_cannot_run(ortdiag):
     assert report["nodes"][0]["reason"] == "custom-op"
 
 
+def test_profile_diagnoses_a_model_whose_opset_is_too_new_to_run(ortdiag):
+    (ortdiag.folder / "new.onnxtxt").write_text(
+        '<ir_version: 13, opset_import: ["": 27]> g (float[6] x) => (float[6] y) { y = Relu(x) }'
+    )
+    report = ortdiag.report("new.onnxtxt")
+    assert report["timing"] is None
+    assert "was not run, since it has opset 27" in report["notes"][0]
+
+
 @pytest.mark.parametrize("command", [["diagnose"], ["profile", "--device=cpu", "--runs=1"]])
 @pytest.mark.parametrize(
     ("graph", "flags", "status"),

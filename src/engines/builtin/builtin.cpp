@@ -166,6 +166,7 @@ class BuiltinEngine : public Engine {
   std::unique_ptr<Session> open(const graph::Model& model, const SessionConfig& config,
                                 const Progress& progress) override {
     std::optional<std::string> why_not = why_too_large(model, config.schedule);
+    if (!why_not) why_not = why_too_new(model);
     const auto purpose = why_not ? runtime::Purpose::Read : runtime::Purpose::Run;
     PlacedModel placed = place_model(model, config, purpose, progress);
     if (!why_not) why_not = why_not_loadable(placed.placement);
