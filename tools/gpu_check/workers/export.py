@@ -9,7 +9,8 @@ import export_samples
 import numpy as np
 import onnx
 import torch
-from export_samples import Input, Model
+from exporter.from_torch import export
+from exporter.model import Input, Model, sample
 
 from gpu_check.workers.networks import HiddenStates, Reid
 
@@ -23,7 +24,7 @@ def resnet50(full_size: bool) -> Model:
     net = ResNet(Bottleneck, [3, 4, 6, 3] if full_size else [1, 1, 1, 1])
     side = 224 if full_size else 32
     images = Input("images", [BATCH, 3, side, side])
-    return export_samples.export(net, [images], ["scores"], [{}], opset=17)
+    return export(net, [images], ["scores"], [{}], opset=17)
 
 
 def bert_base(full_size: bool) -> Model:
@@ -34,7 +35,7 @@ def bert_base(full_size: bool) -> Model:
     config = BertConfig() if full_size else BertConfig(**small)
     net = HiddenStates(BertModel(config, add_pooling_layer=False))
     tokens = Input("input_ids", [BATCH, 128], "int64", (0, config.vocab_size - 1))
-    return export_samples.export(net, [tokens], ["hidden"], [{}], opset=17)
+    return export(net, [tokens], ["hidden"], [{}], opset=17)
 
 
 BUILDERS = export_samples.REGISTRY | {"resnet50": resnet50, "bert_base": bert_base}
@@ -45,7 +46,7 @@ LOOK_ALIKES = {"reid_tf_style": Reid}
 def write_inputs(model: Model, folder: Path) -> None:
     """Every engine gets the same values."""
     described = {}
-    feeds = export_samples.sample(model.inputs, model.sizes[0])
+    feeds = sample(model.inputs, model.sizes[0])
     for index, (name, array) in enumerate(feeds.items()):
         file = folder / f"input_{index}.npy"
         np.save(file, array)
