@@ -155,6 +155,7 @@ int cudnnBackendFinalize(const struct Descriptor* descriptor) {
   if (descriptor->type != kHeuristic) return kSuccess;
   char text[kTextBytes] = "";
   APPEND(text, "heuristic %s: %.400s", kModes[descriptor->heuristic_mode % 4], descriptor->text);
+  mock_pause_for_planning();
   return mock_report((struct Call){.api = __func__, .detail = text, .kind = kPlan});
 }
 

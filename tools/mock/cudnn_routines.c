@@ -63,6 +63,7 @@ static int choose_algorithm(const char* api, int* count, void* result) {
   enum { kResultBytes = 48 };
   memset(result, 0, kResultBytes);
   *count = 1;
+  mock_pause_for_planning();
   return mock_report((struct Call){.api = api, .kind = kPlan});
 }
 

@@ -112,6 +112,7 @@ uint64_t mock_now(void);
 void mock_pause_until(uint64_t time);
 struct Interval mock_enqueue(const struct Call* call);
 void mock_wait_for_stream(void);
+void mock_pause_for_planning(void);
 
 /* timings.c */
 uint64_t mock_duration(const struct Call* call);

@@ -42,3 +42,10 @@ void mock_wait_for_stream(void) {
   pthread_mutex_unlock(&lock);
   mock_pause_until(done);
 }
+
+/* cuDNN takes far longer to plan a convolution than to launch it. Without this pause, a change of
+ * shapes would cost nothing here. */
+void mock_pause_for_planning(void) {
+  enum { kPlanningNanoseconds = 500000 };
+  mock_pause_until(mock_now() + kPlanningNanoseconds);
+}
