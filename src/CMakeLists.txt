@@ -10,7 +10,8 @@ endfunction()
 
 ortdiag_library(core PUBLIC fmt::fmt ${CMAKE_DL_LIBS})
 ortdiag_library(backend PUBLIC ortdiag_core)
-ortdiag_library(graph PUBLIC ortdiag_core PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf miniz::miniz)
+ortdiag_library(graph PUBLIC ortdiag_core Boost::headers
+                PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf miniz::miniz)
 ortdiag_library(inputs PUBLIC ortdiag_graph ortdiag_backend PRIVATE nlohmann_json::nlohmann_json)
 ortdiag_library(placement PUBLIC ortdiag_inputs)
 ortdiag_library(timeline PUBLIC ortdiag_placement PRIVATE simdjson::simdjson)

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -14,6 +15,9 @@ int main(int argc, char** argv) {
   }
   // A write past the limit on a file's size then fails as on a full disk, with a message.
   std::signal(SIGXFSZ, SIG_IGN);
+  // Freeing a large graph fills malloc's fast bins with millions of small blocks. Merging those
+  // later, when they have left the caches, is slower than merging each as it is freed.
+  mallopt(M_MXFAST, 0);
   ortdiag::remove_temporary_paths_on_signals();
   return ortdiag::cli::run(argc, argv);
 }

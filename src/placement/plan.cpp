@@ -112,7 +112,7 @@ class Plan::Lowering {
   Plan& plan_;
   Source source_;
   const Step* call_;
-  std::unordered_map<std::string_view, Edge*> edges_;
+  graph::NameViewMap<Edge*> edges_;
 };
 
 Plan::Plan(const graph::Graph& graph, const graph::Shapes& shapes, const Release& release)

@@ -6,6 +6,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
+find_package(Boost REQUIRED CONFIG)
 find_package(fmt REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(miniz REQUIRED)
@@ -27,7 +28,7 @@ file(GLOB rest ${ORTDIAG_BUILD}/src/libortdiag_*.a)
 add_executable(fuzz ${sources})
 target_include_directories(fuzz PRIVATE ${root}/include ${root}/src ${ORTDIAG_BUILD}/src/generated)
 target_link_libraries(fuzz PRIVATE -Wl,--start-group ${rest} -Wl,--end-group ONNX::onnx ONNX::onnx_proto
-                                   protobuf::libprotobuf fmt::fmt simdjson::simdjson miniz::miniz)
+                                   protobuf::libprotobuf Boost::headers fmt::fmt simdjson::simdjson miniz::miniz)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 # The libraries were built by g++, whose names for some templates clang stopped using at version 18.
 target_compile_options(fuzz PRIVATE ${sanitizers} -gline-tables-only -fclang-abi-compat=17 -D_GLIBCXX_ASSERTIONS -DNDEBUG)

@@ -10,6 +10,7 @@
 #include "ortdiag/core/operation.hpp"
 #include "ortdiag/graph/constant.hpp"
 #include "ortdiag/graph/name_list.hpp"
+#include "ortdiag/graph/name_map.hpp"
 
 namespace onnx {
 class NodeProto;
@@ -77,7 +78,7 @@ class Graph {
  public:
   NameList inputs;  // Those that a caller must feed.
   NameList outputs;
-  std::unordered_map<std::string, Value> values;
+  NameMap<Value> values;
   std::map<std::string, int> opsets;  // By domain.
 
   void reserve(size_t nodes);
@@ -103,8 +104,8 @@ class Graph {
  private:
   std::vector<Node> nodes_;
   std::vector<NodeId> ends_;
-  std::unordered_map<std::string, NodeId> producers_;
-  std::unordered_map<std::string, std::vector<Use>> uses_;
+  NameMap<NodeId> producers_;
+  NameMap<std::vector<Use>> uses_;
   std::unordered_set<std::string> subgraph_outputs_;
 };
 

@@ -41,7 +41,7 @@ struct TripCount {
 };
 
 struct Shapes {
-  std::unordered_map<std::string, Inferred> tensors;
+  NameMap<Inferred> tensors;
   std::unordered_map<NodeId, TripCount> trip_counts;  // Of each Loop and Scan.
   SizeAssumptions assumed;  // All this holds for the inputs that meet these.
 

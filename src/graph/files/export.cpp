@@ -388,7 +388,7 @@ class Exporter {
   std::unordered_map<std::string, int> namesakes_;
   std::map<Nesting, onnx::GraphProto*> graphs_;
   std::vector<std::string> constants_;  // In the order of first use.
-  std::unordered_map<std::string, Nesting> homes_;
+  NameMap<Nesting> homes_;
   std::unordered_map<std::string, const onnx::SparseTensorProto*> sparse_;
 };
 

@@ -7,6 +7,7 @@
 #include "loading.hpp"
 #include "ortdiag/core/error.hpp"
 #include "ortdiag/core/text.hpp"
+#include "ortdiag/graph/name_map.hpp"
 #include "proto.hpp"
 #include "walk.hpp"
 
@@ -115,7 +116,7 @@ class Scope {
   }
 
   NodeProtos& nodes_;
-  std::unordered_map<std::string_view, int> makers_;
+  NameViewMap<int> makers_;
   std::vector<std::vector<int>> sources_;
   std::unordered_set<std::string_view> captured_;
   std::vector<Capture> captures_;

@@ -26,7 +26,7 @@ class NameSource {
     const onnx::GraphProto* scope;
     int repeats = 0;
   };
-  std::unordered_map<std::string, Claim> claims_;
+  NameMap<Claim> claims_;
 };
 
 struct Renaming {
